@@ -1,0 +1,15 @@
+"""Finds `config/` and `models/` from a checkout, a wheel or a colcon install."""
+
+from pathlib import Path
+
+from pi05_ros.errors import Pi05Error
+
+
+def resource(*parts: str) -> Path:
+    """The path of a shipped file, such as `resource("models", "nano")`."""
+    package = Path(__file__).resolve().parent
+    # A checkout keeps them beside the package; an install, under its prefix's `share`.
+    for root in (package.parent, *(prefix / "share" / "pi05_ros" for prefix in package.parents)):
+        if (root / "config" / "robots" / "sim.yaml").is_file():
+            return root.joinpath(*parts)
+    raise Pi05Error(f"no config folder was installed with {package}; install pi05_ros again")

@@ -1,0 +1,3 @@
+"""Robot descriptions, observations, limits and the executor. No torch, no ROS."""
+
+SIMULATED = ("sim", "sim19")

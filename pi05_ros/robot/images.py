@@ -1,0 +1,36 @@
+"""`sensor_msgs/Image` to RGB, for any object with that message's fields."""
+
+from collections.abc import Callable
+from types import SimpleNamespace
+from typing import Any
+
+import numpy as np
+from rosbags.image import image_to_cvimage
+
+from pi05_ros.errors import Pi05Error
+from pi05_ros.robot.observation import MAX_SIDE
+
+_BYTES_PER_PIXEL = {"rgb8": 3, "bgr8": 3, "rgba8": 4, "bgra8": 4, "mono8": 1}
+_BYTES_PER_PIXEL |= dict.fromkeys(("uyvy", "yuv422", "yuyv", "yuv422_yuy2"), 2)
+
+
+def image_decoder(message: Any) -> Callable[[], np.ndarray]:
+    """Checks the message now, and returns a function that converts it, since most frames are never used."""
+    height, width, step = message.height, message.width, message.step
+    if message.encoding not in _BYTES_PER_PIXEL:
+        raise Pi05Error(f"the encoding {message.encoding[:40]!r} is not one of: {', '.join(_BYTES_PER_PIXEL)}")
+    depth = _BYTES_PER_PIXEL[message.encoding]
+    if not (0 < height <= MAX_SIDE and 0 < width <= MAX_SIDE) or (depth == 2 and width % 2):
+        raise Pi05Error(f"a {message.encoding} image cannot be {width} by {height} pixels")
+    if step < width * depth or len(message.data) != height * step:
+        raise Pi05Error(f"{len(message.data)} bytes in rows of {step} are not a {width} by {height} image")
+
+    def decode() -> np.ndarray:
+        # rosbags-image ignores `step`, so the rows' padding is cut first.
+        rows = np.frombuffer(message.data, np.uint8).reshape(height, step)[:, : width * depth]
+        packed: Any = SimpleNamespace(
+            height=height, width=width, encoding=message.encoding, is_bigendian=False, data=np.ascontiguousarray(rows)
+        )
+        return np.asarray(image_to_cvimage(packed, "rgb8"))
+
+    return decode
