@@ -1,0 +1,1 @@
+"""The π0.5 network and flow matching."""

@@ -1,0 +1,40 @@
+"""Flow matching. Time 1 is noise and time 0 is the action chunk."""
+
+from typing import NamedTuple
+
+import torch
+from torch import Tensor
+
+from pi05_ros.model.network import Cache, Network
+
+
+class Schedule(NamedTuple):
+    """The Euler steps' times (steps, 1, 1) and their adaRMS tables, which depend only on the weights."""
+
+    times: Tensor
+    modulations: Tensor
+
+
+def make_schedule(network: Network, steps: int) -> Schedule:
+    times = 1 - torch.arange(steps, dtype=torch.float64, device=network.final_scale.device)[:, None, None] / steps
+    return Schedule(times.float(), torch.stack([network.modulation(time) for time in times]))
+
+
+def sample_actions(network: Network, cache: Cache, noise: Tensor, schedule: Schedule) -> Tensor:
+    """Integrates (batch, horizon, action_dim) noise into normalised actions."""
+    context, x = network.expert_context(cache), noise
+    for time, modulation in zip(*schedule, strict=True):
+        x = x.add(network.flow_step(x, time, modulation, context), alpha=-1 / len(schedule.times))
+    return x
+
+
+def sample_times(count: int, generator: torch.Generator) -> Tensor:
+    """(count, 1) training times from 0.001 + 0.999 Beta(1.5, 1), whose distribution function is t^1.5."""
+    return 0.001 + 0.999 * torch.rand(count, 1, generator=generator) ** (1 / 1.5)
+
+
+def flow_error(network: Network, cache: Cache, actions: Tensor, noise: Tensor, time: Tensor) -> Tensor:
+    """The expert's output minus its target, for each value of `actions`. π0.5's loss is its mean square."""
+    noisy = torch.lerp(actions, noise, time[..., None])
+    output = network.expert_pass(noisy, network.modulation(time), network.expert_context(cache))
+    return output.float() - (actions if network.config.predicts_actions else noise - actions)

@@ -1,0 +1,1 @@
+"""Prompts, tokenizers, images, normalisation and checkpoints."""
