@@ -1,0 +1,1 @@
+"""MuJoCo kitchens, the simulated robots, the scripted expert and the rubric."""
