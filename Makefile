@@ -1,0 +1,28 @@
+# .venv has its own ROS, which must not meet a sourced install.
+unexport AMENT_PREFIX_PATH CMAKE_PREFIX_PATH COLCON_PREFIX_PATH PYTHONPATH RMW_IMPLEMENTATION
+ifdef ROS_DISTRO
+unexport LD_LIBRARY_PATH ROS_DISTRO
+endif
+
+SEED ?= 100000
+READY := .venv/ready
+
+.PHONY: demo test lint setup
+
+demo: $(READY)
+	@.venv/bin/pi05 up prompt:="clean the kitchen" seed:=$(SEED) exit_when_done:=true video:=out/demo.mp4
+
+test: $(READY)
+	.venv/bin/python -m pytest
+
+lint: $(READY)
+	.venv/bin/ruff check .
+	.venv/bin/ruff format --check .
+	.venv/bin/mypy
+	.venv/bin/lint-imports --no-cache
+
+setup: $(READY)
+
+$(READY): requirements/lock.txt CMakeLists.txt setup.py pyproject.toml scripts/pi05 $(wildcard msg/*.msg launch/*.py)
+	@scripts/setup.sh
+	@touch $@

@@ -1,0 +1,12 @@
+# Planned motion. The stamp is when the observation was measured, and the time of the first row.
+std_msgs/Header header
+string epoch       # from ExecutorStatus; a chunk with any other is dropped
+string[] names     # the dimensions, in the robot file's order
+float64 step_s     # the time between rows
+float32[] targets  # row after row, in robot units: positions for joints, velocities for the base
+
+# What it takes to compute this chunk again.
+string subtask
+uint32 noise_seed
+string[] input_names  # the cameras, and "state"
+builtin_interfaces/Time[] input_stamps

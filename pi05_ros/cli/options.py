@@ -1,0 +1,25 @@
+"""Options that several commands share."""
+
+import argparse
+from collections.abc import Callable
+
+
+def at_least(low: int) -> Callable[[str], int]:
+    def whole_number(text: str) -> int:
+        if not text.isdecimal() or int(text) < low:
+            raise argparse.ArgumentTypeError(f"{text!r} is not a whole number of {low} or more")
+        return int(text)
+
+    return whole_number
+
+
+def add_homes(parser: argparse.ArgumentParser, episodes: int, seed: int) -> None:
+    parser.add_argument("--robot", default="sim", help="sim or sim19 (default: %(default)s)")
+    parser.add_argument("--episodes", type=at_least(1), default=episodes, help="how many homes (default: %(default)s)")
+    parser.add_argument("--seed", type=at_least(0), default=seed, help="the first home (default: %(default)s)")
+    parser.add_argument("--workers", type=at_least(1), help="processes (default: one a core, up to 8)")
+
+
+def add_precision(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--device", default="auto", help="auto, cpu, cuda or cuda:N")
+    parser.add_argument("--dtype", default="auto", help="auto, float32 or bfloat16")

@@ -1,0 +1,1 @@
+"""Rubric runs and benchmarks."""

@@ -1,0 +1,1 @@
+"""Thin rclpy wrappers and the bring-up plan."""

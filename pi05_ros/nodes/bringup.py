@@ -1,0 +1,107 @@
+"""From `name:=value` arguments to the processes to start. The launch file and `pi05 up` both use this.
+
+It needs only the standard library, because `ros2 launch` runs on the system's Python.
+"""
+
+import json
+from collections.abc import Mapping
+from dataclasses import asdict, dataclass, field, fields
+from typing import Any
+
+from pi05_ros.errors import Pi05Error
+from pi05_ros.robot import SIMULATED
+
+SHUTDOWN_S = {"executor": 10.0, "policy": 10.0, "simulator": 300.0}  # the simulator may be writing its video
+_FLAGS = {"true": True, "on": True, "yes": True, "1": True, "false": False, "off": False, "no": False, "0": False}
+# Each of these could carry a simulated robot's traffic off this machine.
+_DISCOVERY_SETTINGS = (
+    "CYCLONEDDS_URI",
+    "FASTDDS_DEFAULT_PROFILES_FILE",
+    "FASTRTPS_DEFAULT_PROFILES_FILE",
+    "ROS_DISCOVERY_SERVER",
+    "ROS_LOCALHOST_ONLY",
+    "ROS_STATIC_PEERS",
+)
+_MAX_ARGUMENT_CHARACTERS = 4096
+
+
+def _argument(default: Any, meaning: str) -> Any:
+    return field(default=default, metadata={"meaning": meaning})
+
+
+@dataclass(frozen=True)
+class Settings:
+    prompt: str = _argument("", "the task; without one, wait for /pi05/prompt")
+    robot: str = _argument("sim", "a YAML file; sim and sim19 start the simulator")
+    model: str = _argument("", "a checkpoint folder; without one, the bundled model")
+    engine: str = _argument("auto", "auto or torch")
+    device: str = _argument("auto", "auto, cpu, cuda or cuda:N")
+    dtype: str = _argument("auto", "auto, float32 or bfloat16")
+    high_level: str = _argument("auto", "true decodes subtasks, false passes the prompt on, auto follows the model")
+    seed: int = _argument(100_000, "which simulated home")
+    shadow: bool = _argument(False, "plan, but command nothing")
+    exit_when_done: bool = _argument(False, "quit at the task's end")
+    video: str = _argument("", "a .mp4 or .gif file that the simulator writes when it quits")
+    report: str = _argument("", "a JSON file of score and timing that the simulator writes when it quits")
+
+    @classmethod
+    def parse(cls, arguments: Mapping[str, str]) -> "Settings":
+        defaults = asdict(cls())
+        values: dict[str, Any] = {}
+        for name, text in arguments.items():
+            if name not in defaults:
+                raise Pi05Error(f"the argument {name!r} is not one of: {', '.join(defaults)}")
+            if len(text) > _MAX_ARGUMENT_CHARACTERS:
+                raise Pi05Error(f"{name} has {len(text)} characters, but the limit is {_MAX_ARGUMENT_CHARACTERS}")
+            if isinstance(defaults[name], bool):
+                values[name] = _flag(name, text)
+            elif isinstance(defaults[name], int):
+                if not text.isdecimal():
+                    raise Pi05Error(f"{name} must be a whole number of 0 or more, not {text!r}")
+                values[name] = int(text)
+            elif name == "high_level" and text != "auto":
+                values[name] = str(_flag(name, text)).lower()
+            else:
+                values[name] = text
+        settings = cls(**values)
+        if not settings.simulated and (settings.video or settings.report):
+            raise Pi05Error(f"video and report come from the simulator, which runs for: {', '.join(SIMULATED)}")
+        return settings
+
+    @classmethod
+    def documented(cls) -> list[tuple[str, str, str]]:
+        """Each argument's name, default as typed, and meaning."""
+        return [(entry.name, str(entry.default).lower(), entry.metadata["meaning"]) for entry in fields(cls)]
+
+    @property
+    def simulated(self) -> bool:
+        return self.robot in SIMULATED
+
+
+def _flag(name: str, text: str) -> bool:
+    if text.lower() not in _FLAGS:
+        raise Pi05Error(f"{name} must be true or false, not {text!r}")
+    return _FLAGS[text.lower()]
+
+
+@dataclass(frozen=True)
+class Plan:
+    """`pi05` command lines. `preflight` must succeed first, and when any of `processes` ends, all must."""
+
+    preflight: list[str]
+    processes: dict[str, list[str]]
+    environment: dict[str, str]
+
+
+def make_plan(settings: Settings, environment: Mapping[str, str]) -> Plan:
+    environment = dict(environment)
+    names = ["executor", "policy"]
+    if settings.simulated:
+        names.append("simulator")
+        environment = {key: value for key, value in environment.items() if key not in _DISCOVERY_SETTINGS}
+        environment["ROS_AUTOMATIC_DISCOVERY_RANGE"] = "LOCALHOST"
+    environment.setdefault("RCUTILS_CONSOLE_OUTPUT_FORMAT", "{name}: {message}")
+    environment.setdefault("OPENBLAS_NUM_THREADS", "1")
+    # As JSON rather than ROS parameters, whose YAML would turn a prompt such as "no" into something else.
+    encoded = json.dumps(asdict(settings))
+    return Plan(["node", "preflight", encoded], {name: ["node", name, encoded] for name in names}, environment)

@@ -1,0 +1,30 @@
+"""Checks, before any node starts, for all that would make a launch fail or interfere with another."""
+
+import time
+from collections.abc import Sequence
+
+from pi05_ros.errors import Pi05Error
+from pi05_ros.nodes.bringup import Settings
+from pi05_ros.nodes.ros import STATUS, Pi05Node, ros_process
+from pi05_ros.robot.description import load_robot
+
+_DISCOVERY_S = 1.0
+
+
+def main(settings: Settings, ros_arguments: Sequence[str]) -> None:
+    with ros_process(ros_arguments) as ending:
+        node = Pi05Node("preflight")
+        discovered_s = time.monotonic() + _DISCOVERY_S
+        from pi05_ros.policy.checkpoint import Checkpoint  # slow to import, so discovery runs meanwhile
+
+        robot = load_robot(settings.robot)
+        checkpoint = Checkpoint.open(settings.model)
+        checkpoint.spec.check_robot(robot)
+        if settings.prompt.strip():
+            checkpoint.check_text(settings.prompt)
+        if settings.high_level == "true" and not checkpoint.spec.writes_subtasks:
+            raise Pi05Error("high_level is true, but the model was not trained to write subtasks")
+        if ending.wait(discovered_s - time.monotonic()):
+            raise KeyboardInterrupt
+        if node.count_publishers(STATUS):
+            raise Pi05Error(f"{STATUS} already has a publisher; stop that pi05_ros, or set another ROS_DOMAIN_ID")

@@ -1,0 +1,100 @@
+"""What every process does with rclpy: start-up, signals, clocks, topic names and diagnostics."""
+
+import os
+import signal
+import sys
+import threading
+import time
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from typing import Any
+
+import rclpy
+from builtin_interfaces.msg import Time
+from diagnostic_msgs.msg import DiagnosticArray, DiagnosticStatus, KeyValue
+from rclpy.clock import Clock, ClockType
+from rclpy.node import Node
+from rclpy.qos import DurabilityPolicy, QoSProfile
+from rclpy.signals import SignalHandlerOptions
+
+PROMPT = "/pi05/prompt"
+OVERRIDE = "/pi05/subtask_override"
+ESTOP = "/pi05/estop"
+ARM = "/pi05/arm"
+SUBTASK = "/pi05/subtask"
+CHUNK = "/pi05/action_chunk"
+STATUS = "/pi05/status"
+POLICY_STATUS = "/pi05/policy_status"
+MARKERS = "/pi05/markers"
+
+LATCHED = QoSProfile(depth=1, durability=DurabilityPolicy.TRANSIENT_LOCAL)
+
+
+@contextmanager
+def ros_process(ros_arguments: Sequence[str]) -> Iterator[threading.Event]:
+    """Starts rclpy, and yields an event that is set when the process is asked to end.
+
+    rclpy's own handlers would close the context before the executor could publish a stop.
+    """
+    ending = threading.Event()
+    for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP, signal.SIGQUIT):
+        signal.signal(number, lambda *_: ending.set())
+    os.environ.setdefault("AMENT_PREFIX_PATH", sys.prefix)  # ROS's wheels leave it unset
+    rclpy.init(args=["pi05", *ros_arguments], signal_handler_options=SignalHandlerOptions.NO)
+    try:
+        yield ending
+    finally:
+        rclpy.try_shutdown()
+
+
+def to_stamp(seconds: float) -> Time:
+    whole, nanoseconds = divmod(round(seconds * 1e9), 10**9)
+    return Time(sec=whole, nanosec=nanoseconds)
+
+
+def to_seconds(stamp: Time) -> float:
+    return float(stamp.sec + stamp.nanosec * 1e-9)
+
+
+class Pi05Node(Node):
+    """Stamps are in ROS time. Everything inside runs on the steady clock, `time.monotonic`."""
+
+    def __init__(self, name: str, namespace: str = "/pi05") -> None:
+        super().__init__(name, namespace=namespace)
+        self._steady_clock = Clock(clock_type=ClockType.STEADY_TIME)
+
+    def every(self, period_s: float, callback: Callable[[], None]) -> None:
+        self.create_timer(period_s, callback, clock=self._steady_clock)
+
+    def stamp(self, steady_s: float | None = None) -> Time:
+        """The stamp of a steady time, or of now."""
+        now = self.get_clock().now()
+        return now.to_msg() if steady_s is None else to_stamp(now.nanoseconds * 1e-9 + steady_s - time.monotonic())
+
+    def steady_time(self, stamp: Time) -> float:
+        """The inverse of `stamp`."""
+        return float(time.monotonic() + to_seconds(stamp) - self.get_clock().now().nanoseconds * 1e-9)
+
+    def reading_times(self, stamp: Time) -> tuple[float, float]:
+        """A sensor message's stamp in seconds, and when it was measured, which cannot be later than now."""
+        stamp_s, now_s = to_seconds(stamp), time.monotonic()
+        return stamp_s, min(self.steady_time(stamp), now_s) if stamp_s else now_s
+
+    def report(self, robot: str, health: Callable[[], tuple[str, dict[str, Any]]]) -> None:
+        """Publishes `health`, a warning or nothing and some values, on /diagnostics once a second."""
+        publisher = self.create_publisher(DiagnosticArray, "/diagnostics", 10)
+
+        def publish() -> None:
+            warning, values = health()
+            status = DiagnosticStatus(
+                level=DiagnosticStatus.WARN if warning else DiagnosticStatus.OK,
+                name=f"pi05: {self.get_name()}",
+                message=warning or "ok",
+                hardware_id=robot,
+                values=[KeyValue(key=key, value=str(value)) for key, value in values.items()],
+            )
+            message = DiagnosticArray(status=[status])
+            message.header.stamp = self.stamp()
+            publisher.publish(message)
+
+        self.every(1.0, publish)

@@ -1,0 +1,1 @@
+"""The planner: when to infer, and with which words."""

@@ -1,0 +1,171 @@
+"""Decides which level runs next, and with which words."""
+
+import math
+import random
+import re
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Literal
+
+from pi05_ros.errors import Pi05Error
+from pi05_ros.robot.chunk import Chunk
+from pi05_ros.robot.observation import Observation
+
+if TYPE_CHECKING:
+    from pi05_ros.policy.policy import Policy
+
+SUBTASK_PERIOD_S = 1.0
+ACTION_PERIOD_S = 0.2
+OVERRIDE_S = 30.0
+DONE = "done"
+DONE_VOTES = 2  # in a row, since one early "done" would abandon the job
+
+Observe = Callable[[], tuple[Observation, float] | None]
+
+
+def is_stop_request(text: str) -> bool:
+    """Whether "stop", "halt" or "pause" is among the words. A needless stop costs less than a missed one."""
+    return bool(re.search(r"(?<![a-z])(stop|halt|pause)(?![a-z])", text.casefold()))
+
+
+@dataclass(frozen=True)
+class Subtask:
+    """What the low level is now told, and by whom. `ended` marks a task's last word."""
+
+    text: str
+    source: Literal["model", "override", "prompt", "time_limit", "none"]
+    task: str
+    ended: bool = False
+
+
+class Planner:
+    """Runs a policy's two levels on one thread. Times are seconds on one steady clock.
+
+    Each `step` does one piece of work: an action pass if one is due, or else one token of the next
+    subtask. Results go to the two callbacks.
+    """
+
+    def __init__(
+        self,
+        policy: "Policy",
+        on_subtask: Callable[[Subtask], None],
+        on_chunk: Callable[[Chunk], None],
+        *,
+        high_level: bool,
+        time_limit_s: float,
+        seed: int | None = None,
+    ) -> None:
+        self.task = ""
+        self.subtask = Subtask("", "none", "")
+        self.warning = ""
+        self._policy, self._on_subtask, self._on_chunk = policy, on_subtask, on_chunk
+        self._high_level, self._time_limit_s = high_level, time_limit_s
+        self._seeds = random.Random(seed)
+        self._epoch: str | None = None
+        self._override_ends_s: float | None = None
+        self._decoding: Iterator[str | None] | None = None
+        self._done_votes = 0
+        self._subtask_due_s = self._action_due_s = -math.inf
+        self._worked_s = 0.0
+        self._last_step_s: float | None = None
+
+    @property
+    def active(self) -> bool:
+        return bool(self.task) or self._override_ends_s is not None
+
+    def set_task(self, text: str) -> None:
+        """Starts a task; empty text cancels it. Text that the model cannot take raises, and changes nothing."""
+        if text := text.strip():
+            self._policy.check_text(text)
+        self.task, self._worked_s = text, 0.0
+        self._start_afresh()
+
+    def override(self, text: str, now_s: float) -> None:
+        """Replaces the subtask for `OVERRIDE_S`; empty text hands back to the high level. Raises like `set_task`."""
+        if text := text.strip():
+            self._policy.check_text(text)
+            if self._epoch is None:
+                raise Pi05Error("the robot is not armed")
+            self._override_ends_s, self._decoding = now_s + OVERRIDE_S, None
+            self._say(Subtask(text, "override", self.task))
+        elif self._override_ends_s is not None:
+            self._start_afresh()
+
+    def set_epoch(self, epoch: str | None) -> None:
+        """The executor's epoch, or None while it is disarmed. A task outlasts disarming; an override does not."""
+        if epoch != self._epoch:
+            self._epoch, self._last_step_s = epoch, None
+            self._start_afresh()
+
+    def step(self, observe: Observe, now_s: float) -> bool:
+        """Returns whether it ran the network, in which case more work may be waiting."""
+        if self._epoch is None:
+            return False
+        if self._override_ends_s is None and self._last_step_s is not None:
+            self._worked_s += now_s - self._last_step_s
+        self._last_step_s = now_s
+        if self._override_ends_s is not None and now_s >= self._override_ends_s:
+            self._start_afresh()
+        if self.task and self._worked_s > self._time_limit_s:
+            self._end(Subtask("", "time_limit", self.task, ended=True))
+        if not self.active:
+            return False
+        acting = self.subtask.source != "none" and now_s >= self._action_due_s
+        # If passes are so slow that one is always due, the high level still gets a token after each.
+        acted = acting and self._act(observe, now_s, self._epoch)
+        return self._think(observe, now_s) or acted
+
+    def _act(self, observe: Observe, now_s: float, epoch: str) -> bool:
+        if (seen := observe()) is None:
+            return False
+        observation, measured_s = seen
+        self._action_due_s = now_s + ACTION_PERIOD_S - 1e-6
+        seed, spec, text = self._seeds.getrandbits(32), self._policy.spec, self.subtask.text
+        targets = self._policy.act(observation, text, self._policy.noise(seed))
+        self._on_chunk(
+            Chunk(spec.action_names, targets, measured_s, 1 / spec.rate_hz, epoch, text, seed, observation.stamps_s)
+        )
+        return True
+
+    def _think(self, observe: Observe, now_s: float) -> bool:
+        if not self._high_level or self._override_ends_s is not None:
+            return False
+        if self._decoding is None:
+            if now_s < self._subtask_due_s or (seen := observe()) is None:
+                return False
+            self._subtask_due_s = now_s + SUBTASK_PERIOD_S - 1e-6
+            self._decoding = self._policy.subtask_steps(seen[0], self.task)
+        try:
+            if (text := next(self._decoding)) is None:
+                return True
+            if not text.isprintable() or "<" in text:
+                raise Pi05Error(f"it wrote {text[:60]!r}")
+            self._policy.check_text(text)
+        except Pi05Error as error:
+            self._decoding, self._done_votes = None, 0
+            self.warning = f"the high level gave no usable subtask ({error}), so the low level gets the task"
+            self._say(Subtask(self.task, "prompt", self.task))
+            return True
+        self._decoding, self.warning = None, ""
+        self._done_votes = self._done_votes + 1 if text == DONE else 0
+        if self._done_votes >= DONE_VOTES:
+            self._end(Subtask(text, "model", self.task, ended=True))
+        elif text != DONE:
+            self._say(Subtask(text, "model", self.task))
+        return True
+
+    def _start_afresh(self) -> None:
+        self._override_ends_s, self._decoding, self._done_votes, self._subtask_due_s = None, None, 0, -math.inf
+        if self.task and not self._high_level:
+            self._say(Subtask(self.task, "prompt", self.task))
+        elif self.task or not self.subtask.ended:
+            self._say(Subtask("", "none", self.task))
+
+    def _end(self, last_word: Subtask) -> None:
+        self.task, self._decoding = "", None
+        self._say(last_word)
+
+    def _say(self, subtask: Subtask) -> None:
+        if subtask != self.subtask:
+            self.subtask, self._action_due_s = subtask, -math.inf
+            self._on_subtask(subtask)
