@@ -20,8 +20,11 @@ class Section(BaseModel):
 S = TypeVar("S", bound=Section)
 
 
-class _UniqueKeyLoader(yaml.SafeLoader):
-    """PyYAML keeps the last of two equal keys, which could silently replace a limit."""
+class _Loader(yaml.BaseLoader):
+    """Leaves every value as text for the schema to read, since YAML's own guesses make 050 forty and `on` one.
+
+    It also refuses a repeated key, which would silently replace a limit.
+    """
 
     def compose_mapping_node(self, anchor: Any) -> yaml.MappingNode:
         node = super().compose_mapping_node(anchor)
@@ -38,7 +41,7 @@ def read_yaml(path: Path, schema: type[S]) -> S:
     try:
         if path.stat().st_size > MAX_BYTES:
             raise Pi05Error(f"larger than the limit of {MAX_BYTES} bytes")
-        return schema.model_validate(yaml.load(path.read_bytes(), _UniqueKeyLoader))
+        return schema.model_validate(yaml.load(path.read_bytes(), _Loader))
     except ValidationError as error:
         problems = (
             f"{'.'.join(map(str, problem['loc'])) or 'top level'}: {problem['msg'].removeprefix('Value error, ')}"

@@ -11,7 +11,7 @@ from typing import Any
 from pi05_ros.errors import Pi05Error
 from pi05_ros.evaluation.scores import Result
 from pi05_ros.nodes.bringup import Settings, make_plan
-from pi05_ros.nodes.supervisor import supervise
+from pi05_ros.nodes.supervisor import INTERRUPTED, supervise
 
 _LONGEST_S = 900.0  # a stopped robot never ends its task
 
@@ -23,7 +23,7 @@ def run_live(settings: Settings) -> dict[str, Any]:
         environment = os.environ | {"ROS_DOMAIN_ID": str(random.SystemRandom().randint(1, 101))}
         plan = make_plan(replace(settings, exit_when_done=True, report=str(report)), environment)
         status = supervise(plan, quiet=True, limit_s=_LONGEST_S)
-        if status == 130:
+        if status == INTERRUPTED:
             raise KeyboardInterrupt
         if status:
             raise Pi05Error("the nodes did not start")
@@ -33,5 +33,5 @@ def run_live(settings: Settings) -> dict[str, Any]:
 def run_home(robot: str, model: str | None, device: str, dtype: str, prompt: str, seed: int) -> Result:
     arguments = {"prompt": prompt, "robot": robot, "model": model or "", "device": device, "dtype": dtype}
     # Parsed with a report, which refuses any robot but a simulated one.
-    report = run_live(Settings.parse(arguments | {"seed": str(seed), "report": "-"})) | {"seed": seed}
-    return Result(**{field.name: report[field.name] for field in fields(Result)})
+    report = run_live(Settings.parse(arguments | {"seed": str(seed), "report": "-"}))
+    return Result(seed, *(report[field.name] for field in fields(Result)[1:]))

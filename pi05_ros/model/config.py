@@ -57,7 +57,7 @@ class NetworkConfig:
     def from_dict(cls, fields: dict[str, Any]) -> "NetworkConfig":
         """The inverse of `dataclasses.asdict`, after a trip through JSON."""
         vision = VisionConfig(**fields["vision"] | {"stem": tuple(fields["vision"]["stem"])})
-        return cls(**fields | {"vision": vision})
+        return cls(vision, **{key: value for key, value in fields.items() if key != "vision"})
 
 
 SIZES = {

@@ -4,6 +4,7 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
+from pi05_ros.model.attention import attention
 from pi05_ros.model.config import NetworkConfig
 from pi05_ros.model.vision import EPSILON
 
@@ -21,7 +22,8 @@ def rotation(positions: Tensor, head_size: int) -> Rotation:
     exponents = torch.arange(0, head_size, 2, device=positions.device, dtype=torch.float32) / head_size
     angles = positions[..., None, None] / 10_000**exponents
     cos, sin = angles.cos(), angles.sin()
-    return torch.cat([cos, cos], -1), torch.cat([-sin, sin], -1)
+    cosines, sines = torch.cat([cos, cos, -sin, sin], -1).chunk(2, -1)
+    return cosines, sines
 
 
 class GemmaBlock(nn.Module):
@@ -38,14 +40,15 @@ class GemmaBlock(nn.Module):
     def project(self, x: Tensor, turn: Rotation) -> tuple[Tensor, Tensor, Tensor]:
         """Queries (batch, tokens, heads, size), and keys and values (batch, tokens, size)."""
         qk, v = self.qkv(x).unflatten(-1, (-1, self.head_size)).split([self.heads + 1, 1], 2)
-        qk = torch.addcmul(qk * turn[0], qk.roll(self.head_size // 2, -1), turn[1]).to(v.dtype)
+        swapped = torch.cat(qk.chunk(2, -1)[::-1], -1)
+        qk = torch.addcmul(qk * turn[0], swapped, turn[1]).to(v.dtype)
         return qk[:, :, :-1], qk[:, :, -1], v[:, :, 0]
 
     def attend(self, q: Tensor, k: Tensor, v: Tensor, visible: Tensor) -> Tensor:
         """`visible` is (batch, 1, keys), or (batch, tokens × heads, keys) where the tokens differ."""
         # With one key-value head, the query heads are just more rows of one attention.
         rows = q.flatten(1, 2)[:, None]
-        mixed = F.scaled_dot_product_attention(rows, k[:, None], v[:, None], visible[:, None])
+        mixed = attention(rows, k[:, None], v[:, None], visible[:, None])
         return self.out(mixed.reshape(*q.shape[:2], -1))
 
     def mlp(self, x: Tensor) -> Tensor:

@@ -1,7 +1,7 @@
 """π0.5, in four stages: `vision`, `prefix`, `decode` and `flow_step`. None reads a value back to the host."""
 
 import math
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import torch
 import torch.nn.functional as F
@@ -56,9 +56,9 @@ class Network(nn.Module):
         width, token_dim = config.expert_width, config.action_dim * config.steps_per_token
         self.vision = Vision(config.vision, config.width)
         self.embedding = nn.Embedding(config.vocabulary, config.width)
-        self.language = nn.ModuleList(LanguageBlock(config) for _ in range(config.depth))
+        self.language: Any = nn.ModuleList(LanguageBlock(config) for _ in range(config.depth))
         self.final_scale = nn.Parameter(torch.zeros(config.width))
-        self.expert = nn.ModuleList(GemmaBlock(config, width, config.expert_mlp) for _ in range(config.depth))
+        self.expert: Any = nn.ModuleList(GemmaBlock(config, width, config.expert_mlp) for _ in range(config.depth))
         self.action_in = nn.Linear(token_dim, width)
         self.action_out = nn.Linear(width, token_dim)
         self.time_in = nn.Linear(width, width)

@@ -23,6 +23,7 @@ _DISCOVERY_SETTINGS = (
     "ROS_STATIC_PEERS",
 )
 _MAX_ARGUMENT_CHARACTERS = 4096
+_VIDEO_SUFFIXES = (".mp4", ".gif")
 
 
 def _argument(default: Any, meaning: str) -> Any:
@@ -41,6 +42,11 @@ class Settings:
     seed: int = _argument(100_000, "which simulated home")
     shadow: bool = _argument(False, "plan, but command nothing")
     exit_when_done: bool = _argument(False, "quit at the task's end")
+    # Declared so that asking for one is an error: `ros2 launch` ignores what it does not know.
+    viewer: str = _argument("none", "only none is supported")
+    record: str = _argument("", "not supported; use ros2 bag record")
+    preset: str = _argument("", "not supported; openpi checkpoints cannot be opened")
+    tokenizer: str = _argument("", "not supported; a checkpoint brings its own")
     video: str = _argument("", "a .mp4 or .gif file that the simulator writes when it quits")
     report: str = _argument("", "a JSON file of score and timing that the simulator writes when it quits")
 
@@ -64,6 +70,11 @@ class Settings:
             else:
                 values[name] = text
         settings = cls(**values)
+        for name, default, meaning in cls.documented():
+            if name in ("viewer", "record", "preset", "tokenizer") and values.get(name, "") not in ("", default):
+                raise Pi05Error(f"{name}: {meaning}")
+        if settings.video and not settings.video.endswith(_VIDEO_SUFFIXES):
+            raise Pi05Error(f"the video {settings.video} must end in {' or '.join(_VIDEO_SUFFIXES)}")
         if not settings.simulated and (settings.video or settings.report):
             raise Pi05Error(f"video and report come from the simulator, which runs for: {', '.join(SIMULATED)}")
         return settings

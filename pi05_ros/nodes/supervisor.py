@@ -10,6 +10,7 @@ import time
 from pi05_ros.errors import Pi05Error
 from pi05_ros.nodes.bringup import SHUTDOWN_S, Plan
 
+INTERRUPTED = 130
 _PR_SET_PDEATHSIG = 1
 
 
@@ -45,9 +46,9 @@ def supervise(plan: Plan, quiet: bool = False, limit_s: float | None = None) -> 
         statuses = {name: _end(process, SHUTDOWN_S[name]) for name, process in running.items()}
         for number, handler in handlers.items():
             signal.signal(number, handler)
-    if failed := [_obituary(name, status) for name, status in statuses.items() if status]:
+    if failed := [_obituary(name, status) for name, status in statuses.items() if status not in (0, INTERRUPTED)]:
         raise Pi05Error("; ".join(failed))
-    return 130 if asked.is_set() else 0
+    return INTERRUPTED if asked.is_set() else 0
 
 
 def _end(process: subprocess.Popen[bytes], patience_s: float) -> int:

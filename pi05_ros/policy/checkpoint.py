@@ -47,11 +47,11 @@ class Checkpoint:
                     f"it has format version {fields['format_version']}; this release reads {FORMAT_VERSION}"
                 )
             network, spec = NetworkConfig.from_dict(fields["network"]), PolicySpec.from_dict(fields["policy"])
-            return cls(folder, network, spec, load_tokenizer(folder))
         except KeyError as error:
-            raise Pi05Error(f"checkpoint {folder}: config.json lacks {error}") from None
-        except (ValueError, TypeError, AttributeError, OSError, RuntimeError) as error:
-            raise Pi05Error(f"checkpoint {folder}: {error}") from None
+            raise Pi05Error(f"{folder / 'config.json'} lacks {error}") from None
+        except (ValueError, TypeError, AttributeError, OSError) as error:
+            raise Pi05Error(f"{folder / 'config.json'}: {error}") from None
+        return cls(folder, network, spec, load_tokenizer(folder))
 
     def prompt(self, text: str, bins: np.ndarray, answer: Answer) -> list[int]:
         """Token ids. An over-long prompt is refused, since cutting it would lose the state."""

@@ -24,7 +24,6 @@ def letterbox(image: np.ndarray, size: int) -> np.ndarray:
     height, width = max(int(height / ratio), 1), max(int(width / ratio), 1)
     top, left = (size - height) // 2, (size - width) // 2
     boxed = np.zeros((size, size, 3), np.uint8)
-    boxed[top : top + height, left : left + width] = Image.fromarray(image).resize(
-        (width, height), Image.Resampling.BILINEAR
-    )
+    resized = Image.fromarray(image).resize((width, height), Image.Resampling.BILINEAR)
+    boxed[top : top + height, left : left + width] = np.asarray(resized)
     return boxed

@@ -89,8 +89,10 @@ class WordTokenizer:
 
 
 def load_tokenizer(folder: Path) -> Tokenizer:
-    if (folder / WordTokenizer.FILE).is_file():
-        return WordTokenizer(json.loads((folder / WordTokenizer.FILE).read_bytes()))
-    if (folder / SentencePieceTokenizer.FILE).is_file():
-        return SentencePieceTokenizer(folder / SentencePieceTokenizer.FILE)
-    raise Pi05Error(f"there is neither {WordTokenizer.FILE} nor {SentencePieceTokenizer.FILE}")
+    words, pieces = folder / WordTokenizer.FILE, folder / SentencePieceTokenizer.FILE
+    if not (words.is_file() or pieces.is_file()):
+        raise Pi05Error(f"{folder} has neither {words.name} nor {pieces.name}")
+    try:
+        return WordTokenizer(json.loads(words.read_bytes())) if words.is_file() else SentencePieceTokenizer(pieces)
+    except (ValueError, TypeError, OSError, RuntimeError) as error:
+        raise Pi05Error(f"{words if words.is_file() else pieces}: {error}") from None

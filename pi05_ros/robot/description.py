@@ -70,16 +70,16 @@ class Timeouts(Section):
     joints_s: PositiveFloat = 0.1
     camera_s: PositiveFloat = 0.5
     camera_skew_s: PositiveFloat = 0.25
-    policy_s: float = Field(0.5, ge=0.2)
+    policy_s: float = Field(default=0.5, ge=0.2)
     task_s: PositiveFloat = 600.0
 
 
 class Robot(Section):
     """A robot. An action lists the dimensions of `parts` in file order; a state, only their joints."""
 
-    format_version: Literal[1]
+    format_version: int = Field(ge=1, le=1)
     name: str = Field(min_length=1)
-    rate_hz: float = Field(50.0, ge=10, le=500)
+    rate_hz: float = Field(default=50.0, ge=10, le=500)
     joint_states: Topic
     cameras: dict[str, Camera] = Field(min_length=1)
     parts: dict[str, Annotated[JointGroup | Base, Field(discriminator="type")]] = Field(min_length=1)

@@ -52,7 +52,7 @@ class Executor:
 
     def hear_policy(self, now_s: float, problem: str = "", active: bool = True) -> None:
         """The policy's heartbeat: what keeps it from planning, if anything, and whether it has work."""
-        if self._policy_active and not active:
+        if self.armed and self._policy_active and not active:
             self.chunk = None
             if not self._simulated:
                 self.stop("the task ended")

@@ -9,7 +9,6 @@ import numpy as np
 from PIL import Image
 from tqdm import tqdm
 
-from pi05_ros.errors import Pi05Error
 from pi05_ros.sim.cameras import Renderer
 from pi05_ros.sim.gl import mujoco
 from pi05_ros.sim.world import World
@@ -21,11 +20,9 @@ _GIF_STRIDE = 4  # a GIF shows every fourth frame, at twice the speed
 
 
 class Film:
-    """Keeps the last five minutes."""
+    """Keeps the last five minutes, for a .mp4 or .gif file."""
 
     def __init__(self, world: World, path: Path) -> None:
-        if path.suffix not in (".mp4", ".gif"):
-            raise Pi05Error(f"the video {path} must end in .mp4 or .gif")
         path.parent.mkdir(parents=True, exist_ok=True)
         self.path, self._world = path, world
         self._shots: deque[tuple[np.ndarray, str]] = deque(maxlen=int(FPS * _LONGEST_S))

@@ -8,9 +8,9 @@ from pi05_ros.yaml_file import Section
 class Recipe(Section):
     """docs/training.md describes each key. The defaults made the bundled model."""
 
-    seed: int = Field(0, ge=0)
+    seed: int = Field(default=0, ge=0)
     batch_size: PositiveInt = 96
-    subtask_share: float = Field(0.33, gt=0, le=1)
+    subtask_share: float = Field(default=0.33, gt=0, le=1)
     noise_draws: PositiveInt = 2
     learning_rate: PositiveFloat = 2e-3
     weight_decay: NonNegativeFloat = 0.05

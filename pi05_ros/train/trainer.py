@@ -64,7 +64,9 @@ def train(
 
     batches = Batches(frames, checkpoint, tokenizer, recipe)
     compiled = recipe.compile and steps >= _SHORTEST_COMPILED_RUN and shutil.which("g++")
-    losses_of = torch.compile(objective, dynamic=False) if compiled else objective
+    losses_of = (
+        torch.compile(objective, dynamic=False, options={"cpp.use_decompose_tanh": True}) if compiled else objective
+    )
     means: dict[str, float] = {}
     progress = tqdm(range(first_step, steps), initial=first_step, total=steps, unit="step", mininterval=2)
     for step in progress:
