@@ -52,7 +52,7 @@ def test_the_bundled_model_cleans_a_kitchen_through_the_nodes(system, tmp_path, 
         assert words in system.log(up)
         assert words in {subtask.text for subtask in system.heard[ros.SUBTASK]}
     travel = dict(zip(robot.state_names, np.ptp([state.position for state in system.heard[JOINTS]], 0), strict=True))
-    assert min(travel["left_gripper"], travel["right_gripper"], travel["lift"]) > 0.02
+    assert min(travel["left_gripper"], travel["right_gripper"], travel["lift"]) > 0.02  # dishes on both sides
     for message in system.heard[ARM]:  # a trajectory controller would accept each
         (point,) = message.points
         assert (message.joint_names, len(point.positions)) == (list(robot.state_names[:7]), 7)

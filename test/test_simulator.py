@@ -9,7 +9,7 @@ from pi05_ros.robot.limiter import Limiter
 from pi05_ros.sim import kinematics
 from pi05_ros.sim.boxes import object_boxes
 from pi05_ros.sim.cameras import Renderer
-from pi05_ros.sim.expert import DONE, Expert
+from pi05_ros.sim.expert import Expert
 from pi05_ros.sim.gl import mujoco
 from pi05_ros.sim.kitchen import SINK_X, generate_kitchen
 from pi05_ros.sim.rubric import DishRubric
@@ -19,10 +19,8 @@ from pi05_ros.sim.world import World
 
 def run_expert(world, rubric):
     limiter = Limiter(world.robot, world.state)
-    for _ in range(150):
+    for _ in range(110):
         expert = Expert(world)
-        if expert.subtask() == DONE:
-            return
         chunk = expert.chunk(expert.subtask())
         for target in chunk[1:11]:
             world.command = limiter.follow(target)

@@ -28,7 +28,7 @@ def dataset(tmp_path_factory):
 
 
 def test_a_dataset_reads_back_as_the_same_seed_makes_it(dataset, robot):
-    episode, frames = demonstrate(robot, None, 0), Frames([dataset])
+    episode, frames = demonstrate(robot, 0.0, 0), Frames([dataset])
     count = len(episode.tasks)
     assert (frames.tasks[:count], frames.subtasks[:count]) == (episode.tasks, episode.subtasks)
     for key, rows in frames.arrays.items():
@@ -44,7 +44,7 @@ def test_a_stored_dataset_of_the_first_release_still_trains(tmp_path, golden_fol
 
 
 def test_an_interrupted_dataset_keeps_its_episodes(tmp_path, robot):
-    episode = demonstrate(robot, str(resource("models", "nano")), 5)
+    episode = demonstrate(robot, 0.5, 5)
 
     def episodes():
         yield episode
@@ -63,7 +63,7 @@ def test_evaluation_homes_are_refused_and_data_is_never_overwritten(dataset, tmp
 
 
 def test_a_nan_names_its_episode(tmp_path, robot):
-    episode = demonstrate(robot, None, 0)
+    episode = demonstrate(robot, 0.0, 0)
     episode.columns["action_chunk"][3][0, 0] = np.nan
     write_dataset(tmp_path, [episode], features(robot), FPS, robot.name)
     with pytest.raises(Pi05Error, match="action_chunk is not finite in episode 0"):

@@ -11,7 +11,9 @@ from pi05_ros.errors import Pi05Error
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--out", type=Path, required=True, help="a new folder")
     add_homes(parser, episodes=100, seed=0)
-    parser.add_argument("--driver", help="a checkpoint that drives while the expert only labels (DAgger)")
+    parser.add_argument(
+        "--contrast", type=float, default=0.0, help="0 to 1: how often to ask for another kind than the nearest dish's"
+    )
 
 
 def run(arguments: argparse.Namespace) -> None:
@@ -24,7 +26,9 @@ def run(arguments: argparse.Namespace) -> None:
     seeds = range(arguments.seed, arguments.seed + arguments.episodes)
     if seeds[-1] >= FIRST_EVALUATION_HOME:
         raise Pi05Error(f"homes from {FIRST_EVALUATION_HOME} on are kept for evaluation, and this asks for {seeds[-1]}")
+    if not 0 <= arguments.contrast <= 1:
+        raise Pi05Error(f"--contrast must be from 0 to 1, not {arguments.contrast}")
     robot = load_robot(arguments.robot)
-    episodes = map_homes(partial(demonstrate, robot, arguments.driver), seeds, arguments.workers or default_workers())
+    episodes = map_homes(partial(demonstrate, robot, arguments.contrast), seeds, arguments.workers or default_workers())
     frames = write_dataset(arguments.out, episodes, features(robot), FPS, robot.name)
     print(f"wrote {len(seeds)} episodes, {frames} frames, to {arguments.out}")

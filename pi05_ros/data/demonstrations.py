@@ -1,12 +1,11 @@
 """Labelled episodes from the simulator.
 
-The expert labels every kept frame with a clean chunk. What is executed differs from that, by injected
-noise or because a policy drives, so that the data shows how to recover from mistakes.
+The expert labels every kept frame with a clean chunk. What is executed differs from that by injected
+noise, so that the data shows how to recover from mistakes.
 """
 
 from collections import defaultdict
-from functools import cache
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
@@ -15,13 +14,11 @@ from pi05_ros.robot.description import Joint, Robot
 from pi05_ros.robot.limiter import Limiter
 from pi05_ros.sim.boxes import LABELS, object_boxes
 from pi05_ros.sim.cameras import IMAGE_SIZE, Renderer
-from pi05_ros.sim.expert import DONE, HORIZON, TASKS, Expert
+from pi05_ros.sim.expert import DONE, HORIZON, PICK, TASKS, Expert
 from pi05_ros.sim.kitchen import DISHES, draw_colours
 from pi05_ros.sim.rubric import DishRubric
 from pi05_ros.sim.world import World
 
-if TYPE_CHECKING:
-    from pi05_ros.policy.policy import Policy
 
 FPS = 2
 _PLANS_PER_FRAME = 2
@@ -45,26 +42,17 @@ def features(robot: Robot) -> dict[str, dict[str, Any]]:
     }
 
 
-@cache
-def _driver(path: str) -> "Policy":
-    import torch
+def demonstrate(robot: Robot, contrast: float, seed: int) -> Episode:
+    """One episode in home `seed`.
 
-    from pi05_ros.policy.policy import Policy
-
-    torch.set_num_threads(1)
-    return Policy.load(path)
-
-
-def demonstrate(robot: Robot, driver: str | None, seed: int) -> Episode:
-    """One episode in home `seed`, driven by the checkpoint `driver`, or else by the expert with noise."""
+    `contrast` is how often the words ask for another kind of dish than the nearest. Without such
+    frames a policy can ignore the word, and still be right.
+    """
     rng = np.random.default_rng([seed, 1])
-    if driver:
-        _driver(driver).spec.check_robot(robot)
     world = World(robot, seed)
     limiter, rubric = Limiter(robot, world.state), DishRubric(world)
-    columns: dict[str, list[Any]] = defaultdict(list)
-    tasks, subtasks = [], []
-    noise_level = rng.uniform(0.0, 0.5 if driver else 1.5)
+    episode = Episode(defaultdict(list), [], [])
+    noise_level = rng.uniform(0.0, 1.5)
     frame_ticks = round(robot.rate_hz / FPS)
     executing, plans_left = "", 0
     best, frames_left, done_frames = 0.0, _STUCK_FRAMES, 0
@@ -73,51 +61,59 @@ def demonstrate(robot: Robot, driver: str | None, seed: int) -> Episode:
             for plan, ticks in enumerate(np.array_split(range(frame_ticks), _PLANS_PER_FRAME)):
                 expert = Expert(world)
                 if not plans_left:
-                    # Like the real high level, the subtask lags, and now and then a person steps in.
-                    astray = rng.random() < 0.04
-                    executing = str(rng.choice(expert.instructions())) if astray else expert.subtask()
-                    plans_left = int(rng.integers(4, 9) if astray else rng.integers(1, 5))
+                    executing, plans_left = _choose_order(expert, contrast, rng)
                 plans_left -= 1
                 if plan == 0:
                     world.paint(draw_colours(rng))
-                if plan == 0 or driver:
-                    observation = renderer.observe()
-                if plan == 0:
-                    task, subtask = _choose_label(expert, executing, rng)
-                    tasks.append(task)
-                    subtasks.append(subtask)
-                    label = expert.chunk(subtask)
-                    row = {IMAGE_PREFIX + name: encode_image(image) for name, image in observation.images.items()}
-                    numbers = {"observation.state": world.state, "action": label[0], "action_chunk": label}
-                    for key, value in (
-                        row | numbers | {"boxes": object_boxes(world), "goal": expert.goal(subtask)}
-                    ).items():
-                        columns[key].append(value)
+                    _keep_frame(episode, world, renderer, expert, *_choose_label(expert, executing, contrast, rng))
                     done_frames += expert.subtask() == DONE
-                if driver:
-                    policy = _driver(driver)
-                    chunk = policy.act(observation, executing, policy.noise(int(rng.integers(2**32))))
-                else:
-                    chunk = expert.chunk(executing)
-                chunk = _disturb(chunk, robot, noise_level, rng)
+                chunk = _disturb(expert.chunk(executing), robot, noise_level, rng)
                 for step in range(1, len(ticks) + 1):
                     world.command = limiter.follow(chunk[step], (chunk[step] - chunk[step - 1]) * robot.rate_hz)
                     world.step()
                 rubric.update()
             frames_left = _STUCK_FRAMES if rubric.progress > best else frames_left - 1
             best = max(best, rubric.progress)
-    return Episode(dict(columns), tasks, subtasks)
+    return episode
 
 
-def _choose_label(expert: Expert, executing: str, rng: np.random.Generator) -> tuple[str, str]:
+def _keep_frame(episode: Episode, world: World, renderer: Renderer, expert: Expert, task: str, subtask: str) -> None:
+    chunk = expert.chunk(subtask)
+    row: dict[str, Any] = {IMAGE_PREFIX + name: encode_image(renderer.image(name)) for name in world.robot.cameras}
+    row |= {"observation.state": world.state, "action": chunk[0], "action_chunk": chunk}
+    row |= {"boxes": object_boxes(world), "goal": expert.goal(subtask)}
+    for key, value in row.items():
+        episode.columns[key].append(value)
+    episode.tasks.append(task)
+    episode.subtasks.append(subtask)
+
+
+def _other_pick(expert: Expert, share: float, rng: np.random.Generator) -> str | None:
+    """In `share` of the moments that allow it, the order to pick up another kind than the expert would."""
+    chosen = expert.subtask()
+    others = [text for text in expert.instructions() if text in PICK.values() and text != chosen]
+    return others[0] if share and others and chosen in PICK.values() and rng.random() < share else None
+
+
+def _choose_order(expert: Expert, contrast: float, rng: np.random.Generator) -> tuple[str, int]:
+    """What to execute, and for how many plans. It lags like a real high level, and at times a person steps in."""
+    if other := _other_pick(expert, contrast / 2, rng):
+        return other, int(rng.integers(6, 14))
+    if rng.random() < 0.04:
+        return str(rng.choice(expert.instructions())), int(rng.integers(4, 9))
+    return expert.subtask(), int(rng.integers(1, 5))
+
+
+def _choose_label(expert: Expert, executing: str, contrast: float, rng: np.random.Generator) -> tuple[str, str]:
     """A frame's task and subtask. Where they are equal, the frame is an instruction, and teaches only actions."""
     chosen = expert.subtask()
+    if other := _other_pick(expert, contrast, rng):
+        return other, other
     if executing != chosen and rng.random() < 0.5:
         return executing, executing
     if rng.random() < 0.15:
         instructions = expert.instructions()
-        # Telling one kind of dish from another is the hard part of following words.
-        weights = np.array([5.0 if text.startswith("pick") and text != chosen else 1.0 for text in instructions])
+        weights = np.array([5.0 if text in PICK.values() and text != chosen else 1.0 for text in instructions])
         instruction = str(rng.choice(instructions, p=weights / weights.sum()))
         return instruction, instruction
     return str(rng.choice(TASKS)), chosen
