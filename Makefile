@@ -4,7 +4,7 @@ ifdef ROS_DISTRO
 unexport LD_LIBRARY_PATH ROS_DISTRO
 endif
 
-SEED ?= 100000
+SEED ?= 100005
 READY := .venv/ready
 
 .PHONY: demo test lint setup

@@ -42,7 +42,7 @@ def assert_halted(system, reason):
 
 def test_the_bundled_model_cleans_a_kitchen_through_the_nodes(system, tmp_path, robot):
     system.listen(DiagnosticArray, "/diagnostics")
-    up = system.start("up", TASK, "seed:=90001", "exit_when_done:=true", f"report:={tmp_path}/report.json")
+    up = system.start("up", TASK, "seed:=90003", "exit_when_done:=true", f"report:={tmp_path}/report.json")
     system.until(lambda: up.poll() is not None, 180)
     system.wait(0.2)
     assert up.returncode == 0
