@@ -10,9 +10,11 @@ find_package(std_msgs REQUIRED)
 include(cmake/prune_includes.cmake)
 
 rosidl_generate_interfaces(pi05_ros
+  action/RunTask.action
   msg/ActionChunk.msg
   msg/ExecutorStatus.msg
   msg/PolicyStatus.msg
+  msg/Pulse.msg
   msg/Subtask.msg
   DEPENDENCIES builtin_interfaces std_msgs
 )
@@ -21,6 +23,7 @@ rosidl_generate_interfaces(pi05_ros
 # The exclusions are what an editable pip install generates in the source folder.
 install(DIRECTORY pi05_ros/ DESTINATION ${PYTHON_INSTALL_DIR}/pi05_ros
   PATTERN __pycache__ EXCLUDE
+  PATTERN action EXCLUDE
   PATTERN msg EXCLUDE
   PATTERN "*.so" EXCLUDE
 )

@@ -17,7 +17,8 @@ class BuildWithAment(build_ext):
         staged = self._cmake_install(Path(self.build_temp).resolve())
         generated = staged / "python" / "pi05_ros"
         package = (SOURCE if self.inplace else Path(self.build_lib)) / "pi05_ros"
-        shutil.copytree(generated / "msg", package / "msg", ignore=shutil.ignore_patterns("*.c"), dirs_exist_ok=True)
+        for kind in ("action", "msg"):
+            shutil.copytree(generated / kind, package / kind, ignore=shutil.ignore_patterns("*.c"), dirs_exist_ok=True)
         for library in generated.glob("*.so"):
             shutil.copy2(library, package)
         # The libraries, the ament index, config/, launch/ and models/ go under the environment's prefix.

@@ -1,5 +1,6 @@
 # Planned motion. The stamp is when the observation was measured, and the time of the first row.
 std_msgs/Header header
+uint32 id          # by which ExecutorStatus reports it; never 0
 string epoch       # from ExecutorStatus; a chunk with any other is dropped
 string[] names     # the dimensions, in the robot file's order
 float64 step_s     # the time between rows
@@ -10,3 +11,5 @@ string subtask
 uint32 noise_seed
 string[] input_names  # the cameras, and "state"
 builtin_interfaces/Time[] input_stamps
+float32[] prefix  # the remainder of the chunk that it continues, laid out like targets
+uint32 delay      # how many of those rows were expected to be executed before it arrived

@@ -1,5 +1,6 @@
 """π0.5 as a real-time ROS 2 service."""
 
+from importlib import import_module
 from pkgutil import extend_path
 from typing import TYPE_CHECKING, Any
 
@@ -10,15 +11,13 @@ from pi05_ros.errors import Pi05Error
 from pi05_ros.robot.observation import Observation
 
 if TYPE_CHECKING:
-    from pi05_ros.policy.policy import Policy
+    from pi05_ros.policy.policy import Continuation, Policy
 
-__all__ = ["Observation", "Pi05Error", "Policy"]
+__all__ = ["Continuation", "Observation", "Pi05Error", "Policy"]
 
 
 def __getattr__(name: str) -> Any:
     # Imported on first use, so that the executor's process never loads torch.
-    if name == "Policy":
-        from pi05_ros.policy.policy import Policy
-
-        return Policy
+    if name in ("Continuation", "Policy"):
+        return getattr(import_module("pi05_ros.policy.policy"), name)
     raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

@@ -12,6 +12,8 @@ from pi05_ros.model.config import NetworkConfig, VisionConfig
 from pi05_ros.model.weights import load_network
 from pi05_ros.policy.openpi_weights import pack
 from pi05_ros.robot.description import load_robot
+from pi05_ros.sim.cameras import Renderer
+from pi05_ros.sim.world import World
 
 torch.set_num_threads(1)
 os.environ["ROS_AUTOMATIC_DISCOVERY_RANGE"] = "LOCALHOST"
@@ -54,3 +56,43 @@ def robot():
 @pytest.fixture(scope="session")
 def policy():
     return Policy.load(device="cpu")
+
+
+@pytest.fixture(scope="session")
+def image_tokens(golden, golden_network):
+    tokens = golden_network.vision(golden["images"].flatten(0, 1) / 127.5 - 1, torch.zeros(6, dtype=torch.long))
+    return tokens.unflatten(0, (2, 3))
+
+
+@pytest.fixture(scope="session")
+def prefix_inputs(golden, image_tokens):
+    return image_tokens[golden["image_masks"]].reshape(2, 512, -1), golden["tokens"].long(), golden["token_mask"]
+
+
+@pytest.fixture(scope="session")
+def cache(golden_network, prefix_inputs):
+    return golden_network.prefix(*prefix_inputs, finish=False)[1]
+
+
+@pytest.fixture(scope="session")
+def engine_inputs(golden):
+    def of(sample):
+        images = golden["images"][sample][golden["image_masks"][sample]].numpy()
+        return images, [0, 1], golden["tokens"][sample][golden["token_mask"][sample]].tolist()
+
+    return of
+
+
+@pytest.fixture(scope="session")
+def observation(robot):
+    with Renderer(World(robot, 90_000)) as renderer:
+        return renderer.observe()
+
+
+@pytest.fixture
+def system(tmp_path):
+    from ros_harness import System
+
+    system = System(tmp_path)
+    yield system
+    system.close()

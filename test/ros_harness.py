@@ -13,6 +13,7 @@ import rclpy
 from geometry_msgs.msg import TwistStamped
 from rclpy.executors import SingleThreadedExecutor
 from sensor_msgs.msg import JointState
+from std_msgs.msg import String
 from std_srvs.srv import SetBool
 from trajectory_msgs.msg import JointTrajectory
 
@@ -33,10 +34,12 @@ class System:
         os.environ.setdefault("AMENT_PREFIX_PATH", sys.prefix)
         self._context = rclpy.Context()
         self._context.init(domain_id=int(self.environment["ROS_DOMAIN_ID"]))
-        self.node = rclpy.create_node("test", context=self._context)
+        self.node = rclpy.create_node("rosbag2_like_onlooker", context=self._context)
+        self.robot_node = rclpy.create_node("drivers", context=self._context)
         self._spinner = SingleThreadedExecutor(context=self._context)
         self._spinner.add_node(self.node)
-        self._publishers = {}
+        self._spinner.add_node(self.robot_node)
+        self._publishers, self._clients = {}, {}
         self.heard = defaultdict(list)
         for kind, topic, qos in (
             (ExecutorStatus, ros.STATUS, ros.LATCHED),
@@ -52,8 +55,15 @@ class System:
         self.node.create_subscription(kind, topic, lambda message: self.heard[topic].append(message), qos)
 
     def start(self, *arguments):
+        return self.run("-m", "pi05_ros", *arguments)
+
+    def diagnosis(self, name):
+        reports = [message.status[0] for message in self.heard["/diagnostics"]]
+        return next((report.message for report in reversed(reports) if report.name == f"pi05: {name}"), "")
+
+    def run(self, *arguments):
         with (self.folder / f"{len(self.processes)}.log").open("w") as log:
-            command = [sys.executable, "-m", "pi05_ros", *arguments]
+            command = [sys.executable, *arguments]
             self.processes.append(subprocess.Popen(command, env=self.environment, stdout=log, stderr=log))
         return self.processes[-1]
 
@@ -64,7 +74,7 @@ class System:
         children = Path(f"/proc/{parent.pid}/task/{parent.pid}/children").read_text().split()
         return next(int(pid) for pid in children if name in Path(f"/proc/{pid}/cmdline").read_text().split("\0"))
 
-    def until(self, condition, timeout_s=60):
+    def until(self, condition, timeout_s=15):
         deadline = time.monotonic() + timeout_s
         while not condition():
             assert time.monotonic() < deadline, "\n".join([str(self.last(ros.STATUS)), *map(self.log, self.processes)])
@@ -91,13 +101,30 @@ class System:
             self.wait(0.2)
         self._publishers[topic].publish(message)
 
+    def finish(self, future, timeout_s=60):
+        self.until(future.done, timeout_s)
+        return future.result()
+
+    def call(self, kind, name, request):
+        if name not in self._clients:
+            self._clients[name] = self.node.create_client(kind, name)
+            self.until(self._clients[name].service_is_ready)
+            self.wait(0.2)
+        return self.finish(self._clients[name].call_async(request))
+
     def arm(self, armed=True):
-        client = self.node.create_client(SetBool, ros.ARM)
-        self.until(client.service_is_ready)
-        reply = client.call_async(SetBool.Request(data=armed))
-        self.until(reply.done)
-        self.node.destroy_client(client)
-        return reply.result()
+        return self.call(SetBool, ros.ARM, SetBool.Request(data=armed))
+
+    def arm_until(self, words):
+        """Asks to arm until the answer holds `words`."""
+        deadline = time.monotonic() + 15
+        while words not in (answer := self.arm().message):
+            assert time.monotonic() < deadline, answer
+            self.wait(0.1)
+
+    def rearm(self):
+        self.arm_until("armed")
+        self.until(lambda: self.status().armed)
 
     def close(self):
         for process in self.processes:
@@ -105,4 +132,22 @@ class System:
             process.terminate()
             process.wait(60)
         self.node.destroy_node()
+        self.robot_node.destroy_node()
         self._context.shutdown()
+
+
+def drive(system, words="move left"):
+    system.until(lambda: system.status().armed)
+    system.wait(0.3)  # for the policy to hear of it too
+    system.heard[BASE].clear()
+    system.publish(ros.OVERRIDE, String(data=words))
+    system.until(lambda: system.base_speed() > 0.15)
+
+
+def assert_halted(system, reason):
+    system.until(lambda: reason in system.status().reason and not system.status().stopping, 5)
+    system.wait(0.4)
+    assert system.base_speed() == 0
+    sent = len(system.heard[BASE]), len(system.heard[ARM])
+    system.wait(0.3)
+    assert (len(system.heard[BASE]), len(system.heard[ARM])) == sent

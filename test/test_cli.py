@@ -62,14 +62,14 @@ def test_the_executor_s_process_never_loads_torch():
 
 def test_a_simulated_robot_stays_on_this_machine():
     plan = make_plan(Settings(), USER_ENVIRONMENT)
-    assert list(plan.processes) == ["executor", "policy", "simulator"]
+    assert list(plan.processes) == ["executor", "guard", "policy", "simulator"]
     assert plan.environment["ROS_AUTOMATIC_DISCOVERY_RANGE"] == "LOCALHOST"
     assert "ROS_STATIC_PEERS" not in plan.environment
 
 
 def test_a_real_robot_keeps_the_user_s_network_settings():
     plan = make_plan(Settings(robot="mine.yaml"), USER_ENVIRONMENT)
-    assert list(plan.processes) == ["executor", "policy"]
+    assert list(plan.processes) == ["executor", "guard", "policy"]
     assert USER_ENVIRONMENT.items() <= plan.environment.items()
     with pytest.raises(Pi05Error, match="come from the simulator"):
         Settings.parse({"robot": "mine.yaml", "report": "score.json"})

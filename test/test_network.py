@@ -18,27 +18,6 @@ def close(actual, expected, tolerance):
     torch.testing.assert_close(torch.as_tensor(actual), expected, atol=tolerance, rtol=0)
 
 
-@pytest.fixture(scope="module")
-def image_tokens(golden, golden_network):
-    tokens = golden_network.vision(golden["images"].flatten(0, 1) / 127.5 - 1, torch.zeros(6, dtype=torch.long))
-    return tokens.unflatten(0, (2, 3))
-
-
-@pytest.fixture(scope="module")
-def prefix_inputs(golden, image_tokens):
-    return image_tokens[golden["image_masks"]].reshape(2, 512, -1), golden["tokens"].long(), golden["token_mask"]
-
-
-@pytest.fixture(scope="module")
-def cache(golden_network, prefix_inputs):
-    return golden_network.prefix(*prefix_inputs, finish=False)[1]
-
-
-def engine_inputs(golden, sample):
-    images = golden["images"][sample][golden["image_masks"][sample]].numpy()
-    return images, [0, 1], golden["tokens"][sample][golden["token_mask"][sample]].tolist()
-
-
 def test_image_embeddings(golden, image_tokens):
     close(image_tokens, golden["image_embeddings"].reshape(image_tokens.shape), 2e-5)
 
@@ -97,29 +76,27 @@ def test_training_times_have_the_beta_distribution_s_moments():
 
 @pytest.mark.parametrize("bucket", [1, 64])
 @pytest.mark.parametrize("sample", [0, 1])
-def test_the_engine_gives_the_reference_actions_at_any_padding(golden, golden_network, bucket, sample):
-    actions = TorchEngine(golden_network, bucket).actions(
-        *engine_inputs(golden, sample), golden["noise"][sample].numpy()
-    )
+def test_the_engine_gives_the_reference_actions_at_any_padding(golden, golden_network, engine_inputs, bucket, sample):
+    actions = TorchEngine(golden_network, bucket).actions(*engine_inputs(sample), golden["noise"][sample].numpy())
     close(actions, golden["actions"][sample], 2e-4)
 
 
-def test_decoded_text_ignores_padding_and_interleaved_action_passes(golden, golden_network):
-    inputs = engine_inputs(golden, 0)
-    plain = list(TorchEngine(golden_network).continuation(*inputs))
+def test_decoded_text_ignores_padding_and_interleaved_action_passes(golden, golden_network, engine_inputs):
+    inputs = engine_inputs(0)
+    plain = list(TorchEngine(golden_network).write(*inputs))
     engine, padded = TorchEngine(golden_network, 64), []
-    for token in engine.continuation(*inputs):
+    for token in engine.write(*inputs):
         padded.append(token)
         if len(padded) < 3:
-            engine.actions(*engine_inputs(golden, 1), golden["noise"][1].numpy())
+            engine.actions(*engine_inputs(1), golden["noise"][1].numpy())
     assert padded == plain
     assert plain[0] == golden["next_token_logits"][0].argmax()
 
 
-def test_bfloat16_stays_near_float32(golden, golden_network):
+def test_bfloat16_stays_near_float32(golden, golden_network, engine_inputs):
     engine = TorchEngine(copy.deepcopy(golden_network).cast(torch.bfloat16))
     actions, expected = (
-        engine.actions(*engine_inputs(golden, 0), golden["noise"][0].numpy()),
+        engine.actions(*engine_inputs(0), golden["noise"][0].numpy()),
         golden["actions"][0].numpy(),
     )
     assert np.linalg.norm(actions - expected) < 0.01 * np.linalg.norm(expected)
@@ -139,7 +116,7 @@ def test_no_full_size_pass_reads_a_value_back_to_the_host():
     inputs = [
         tensor.to("meta") for tensor in engine._inputs(np.zeros((3, 224, 224, 3), np.uint8), [0, 1, 2], [5] * 100)
     ]
-    (chunk,) = engine._action_pass(*inputs, torch.empty(50, 32, device="meta"))
+    (chunk,) = engine._action_pass("guided", *inputs, *torch.empty(3, 50, 32, device="meta"))
     assert (chunk.shape, chunk.dtype) == ((50, 32), torch.float32)
     before = engine._prefill_pass(*inputs)
     assert [tensor.shape for tensor in engine._decode_pass(*before)] == [tensor.shape for tensor in before]
@@ -158,4 +135,4 @@ def test_cuda_graphs_agree_with_the_cpu():
         )
         noise = rng.standard_normal((50, 32), np.float32)
         np.testing.assert_allclose(gpu.actions(*inputs, noise), cpu.actions(*inputs, noise), atol=0.02)
-        assert list(gpu.continuation(*inputs))[:4] == list(cpu.continuation(*inputs))[:4]
+        assert list(gpu.write(*inputs))[:4] == list(cpu.write(*inputs))[:4]

@@ -1,43 +1,22 @@
 """The running system, as separate processes over real DDS."""
 
 import json
-import os
-import signal
 
 import numpy as np
 import pytest
+from action_msgs.msg import GoalStatus
 from diagnostic_msgs.msg import DiagnosticArray
-from ros_harness import ARM, BASE, JOINTS, System
+from lifecycle_msgs.msg import Transition
+from lifecycle_msgs.srv import ChangeState
+from pi05_ros.action import RunTask
+from rclpy.action import ActionClient
+from ros_harness import ARM, BASE, JOINTS, assert_halted, drive
 from std_msgs.msg import Bool, String
+from std_srvs.srv import Trigger
 
 from pi05_ros.nodes import ros
-from pi05_ros.paths import resource
 
 TASK = "prompt:=clean the kitchen"
-
-
-@pytest.fixture
-def system(tmp_path):
-    system = System(tmp_path)
-    yield system
-    system.close()
-
-
-def drive(system, words="move left"):
-    system.until(lambda: system.status().armed)
-    system.wait(0.3)  # for the policy to hear of it too
-    system.heard[BASE].clear()
-    system.publish(ros.OVERRIDE, String(data=words))
-    system.until(lambda: system.base_speed() > 0.15)
-
-
-def assert_halted(system, reason):
-    system.until(lambda: reason in system.status().reason and not system.status().braking, 5)
-    system.wait(0.4)
-    assert system.base_speed() == 0
-    sent = len(system.heard[BASE]), len(system.heard[ARM])
-    system.wait(0.3)
-    assert (len(system.heard[BASE]), len(system.heard[ARM])) == sent
 
 
 def test_the_bundled_model_cleans_a_kitchen_through_the_nodes(system, tmp_path, robot):
@@ -75,15 +54,15 @@ def test_overrides_steer_and_each_kind_of_stop_holds_until_armed_again(system):
 
     system.publish(ros.ESTOP, Bool(data=True))
     assert_halted(system, "stop topic")
-    assert "latched" in system.arm().message
+    assert "/pi05/estop is set" in system.arm().message
     system.publish(ros.ESTOP, Bool(data=False))
     assert_halted(system, "stop topic")
-    assert system.arm().success
+    system.rearm()
 
     drive(system, "back away")
     system.publish(ros.OVERRIDE, String(data="Stop!"))
     assert_halted(system, "told to stop")
-    assert system.arm().success
+    system.rearm()
 
     system.publish(ros.PROMPT, String(data="clean the kitchen"))
     system.until(lambda: system.last(ros.CHUNK).subtask.startswith("pick up"))
@@ -98,36 +77,6 @@ def test_overrides_steer_and_each_kind_of_stop_holds_until_armed_again(system):
     assert "already has a publisher" in system.log(second)
 
 
-@pytest.mark.parametrize(
-    ("victim", "number"),
-    [("executor", signal.SIGINT), ("executor", signal.SIGTERM), ("policy", signal.SIGKILL), (None, signal.SIGKILL)],
-)
-def test_the_base_is_left_at_zero_when_a_process_ends(system, victim, number):
-    up = system.start("up", "seed:=90000")
-    drive(system)
-    os.kill(system.child(up, victim) if victim else up.pid, number)
-    system.until(lambda: up.poll() is not None and system.base_speed() == 0, 20)
-    system.wait(0.5)
-    assert system.base_speed() == 0
-    sideways = [message.twist.linear.y for message in system.heard[BASE]]
-    assert np.abs(np.diff(sideways)).max() <= 1.5 * 0.02 + 1e-9
-    if victim == "policy":
-        assert "the policy was killed by signal 9" in system.log(up)
-
-
-@pytest.mark.parametrize(("victim", "reason"), [("simulator", "joint_states"), ("policy", "silent")])
-def test_a_frozen_process_stops_the_robot_which_then_recovers(system, victim, reason):
-    up = system.start("up", TASK, "seed:=90000")
-    system.until(lambda: system.base_speed() > 0.1)
-    pid = system.child(up, victim)
-    os.kill(pid, signal.SIGSTOP)
-    try:
-        assert_halted(system, reason)
-    finally:
-        os.kill(pid, signal.SIGCONT)
-    system.until(lambda: system.status().armed and system.base_speed() > 0)
-
-
 def test_shadow_mode_plans_and_commands_nothing(system):
     system.start("up", TASK, "shadow:=true", "seed:=90000")
     system.until(lambda: len(system.heard[ros.CHUNK]) > 3)
@@ -135,20 +84,56 @@ def test_shadow_mode_plans_and_commands_nothing(system):
     assert system.node.count_publishers(BASE) == system.node.count_publishers(ARM) == 0
 
 
-def test_a_robot_file_starts_disarmed_and_says_what_it_waits_for(system):
-    system.start("up", TASK, f"robot:={resource('config', 'robots', 'sim.yaml')}")
-    assert "/sim/joint_states" in system.arm().message
-    system.start("node", "simulator", '{"seed": 90000}')
-    system.until(lambda: system.heard[JOINTS])
-    system.wait(1)
-    assert not system.heard[ARM]
-    for _ in range(60):
-        if system.arm().success:
-            break
-        system.wait(0.5)
-    system.until(lambda: system.base_speed() > 0.05)
-    system.publish(ros.PROMPT, String(data=""))
-    assert_halted(system, "the task ended")
+def test_a_behaviour_tree_runs_a_task_and_hears_how_it_ends(system):
+    system.start("up", "seed:=90003")
+    client = ActionClient(system.node, RunTask, ros.RUN_TASK)
+    system.until(lambda: system.status().armed and client.server_is_ready())
+    told = []
+
+    def begin(**goal):
+        handle = system.finish(
+            client.send_goal_async(RunTask.Goal(**goal), lambda it: told.append(it.feedback.subtask))
+        )
+        return handle, handle.get_result_async()
+
+    def outcome(pending):
+        reply = system.finish(pending, 120)
+        return reply.status, reply.result.message
+
+    assert "the word 'walk'" in outcome(begin(prompt="walk")[1])[1]
+    assert outcome(begin(prompt="clean the kitchen", timeout_s=0.5)[1]) == (
+        GoalStatus.STATUS_ABORTED,
+        "it reached its time limit",
+    )
+    for interrupt, expected in (
+        (lambda handle: handle.cancel_goal_async(), (GoalStatus.STATUS_CANCELED, "it was cancelled")),
+        (lambda _: system.arm(False), (GoalStatus.STATUS_ABORTED, "the robot was disarmed")),
+    ):
+        told.clear()
+        handle, pending = begin(prompt="clean the kitchen")
+        system.until(lambda: told)
+        interrupt(handle)
+        assert outcome(pending) == expected
+        system.until(lambda: not system.status().playing and system.base_speed() == 0, 5)
+    assert outcome(begin(prompt="clean the kitchen")[1]) == (GoalStatus.STATUS_ABORTED, "the robot is not armed")
+    system.rearm()
+    assert outcome(begin(prompt="clean the kitchen")[1]) == (GoalStatus.STATUS_SUCCEEDED, "the model said it was done")
+    assert "put the cup in the sink" in told
+    client.destroy()
+
+
+def test_deactivating_any_lifecycle_node_stops_the_robot(system):
+    system.start("up", "seed:=90000")
+    for name, words in (("executor", "move left"), ("high_level", "move right"), ("low_level", "move left")):
+        drive(system, words)
+        for transition in (Transition.TRANSITION_DEACTIVATE, Transition.TRANSITION_ACTIVATE):
+            request = ChangeState.Request(transition=Transition(id=transition))
+            assert system.call(ChangeState, f"/pi05/{name}/change_state", request).success
+            if transition == Transition.TRANSITION_DEACTIVATE:
+                assert_halted(system, f"the {name} node is not active")
+                assert not system.arm().success
+        system.rearm()
+    assert system.call(Trigger, ros.GO_TO_START, Trigger.Request()).message.startswith("moving for")
 
 
 @pytest.mark.parametrize(

@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 from pi05_ros import Observation, Pi05Error
+from pi05_ros.runtime.chunking import Chunking
 from pi05_ros.runtime.planner import Planner, is_stop_request
 
 
@@ -16,7 +17,12 @@ class Script:
         self.says, self.now, self.asked = "pick up the cup", 0.0, 0
         self.subtasks, self.chunks = [], []
         self.planner = Planner(
-            self, self.subtasks.append, self.chunks.append, high_level=high_level, time_limit_s=time_limit_s
+            self,
+            self.subtasks.append,
+            self.chunks.append,
+            high_level=high_level,
+            time_limit_s=time_limit_s,
+            chunking=Chunking(),
         )
         self.planner.set_epoch("first")
         self.planner.set_task("clean")
@@ -28,7 +34,7 @@ class Script:
     def noise(self, seed):
         return seed
 
-    def act(self, observation, subtask, noise):
+    def act(self, observation, subtask, noise, continuation):
         return np.zeros((50, 1))
 
     def subtask_steps(self, observation, task):
@@ -59,7 +65,7 @@ def test_an_action_pass_does_not_wait_for_a_subtask_to_finish():
     script = Script()
     script.run(1)
     script.says = "put the cup in the sink"
-    script.step()
+    script.step(), script.step()
     script.now += 0.2
     before = len(script.chunks)
     script.step()
@@ -69,7 +75,7 @@ def test_an_action_pass_does_not_wait_for_a_subtask_to_finish():
 
 def test_an_override_acts_at_once_and_repeating_it_only_extends_it():
     script = Script()
-    script.run(0.1)
+    script.run(0.14)
     script.planner.override("move left", script.now)
     script.step()
     assert script.chunks[-1].subtask == "move left"
@@ -123,15 +129,36 @@ def test_a_task_ends_only_when_the_model_says_done_twice_running():
     assert all(chunk.subtask != "done" for chunk in script.chunks)
 
 
-def test_the_time_limit_counts_only_the_model_s_own_time():
-    script = Script(time_limit_s=2)
-    script.planner.override("move left", 0)
-    script.run(5)
+def test_the_time_limit_runs_from_arming_and_pauses_for_overrides():
+    script = Script()
     script.planner.set_epoch(None)
+    script.planner.set_task("clean", time_limit_s=2)
     script.run(5)
     script.planner.set_epoch("second")
+    script.planner.override("move left", script.now)
+    script.run(5)
+    script.planner.set_epoch(None)
     assert not script.run(1.9).ended
     assert script.run(0.2).source == "time_limit"
+
+
+@pytest.mark.parametrize(
+    ("event", "outcome"),
+    [
+        (lambda script: setattr(script, "says", "done"), (True, "the model said it was done")),
+        (lambda script: script.run(10), (False, "it reached its time limit")),
+        (lambda script: script.planner.set_task(""), (False, "it was cancelled")),
+        (lambda script: script.planner.set_task("tidy"), (False, "another task replaced it")),
+        (lambda script: script.planner.set_epoch(None), (False, "the robot was disarmed")),
+    ],
+)
+def test_whoever_asked_for_a_task_hears_once_how_it_ended(event, outcome):
+    script, heard = Script(), []
+    script.planner.set_task("clean", 5, lambda *end: heard.append(end))
+    event(script)
+    script.run(3)
+    assert heard == [outcome]
+    assert script.planner.task != "clean"
 
 
 @pytest.mark.parametrize("junk", ["<unused43>", "", "a\x00b"])

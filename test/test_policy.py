@@ -14,14 +14,6 @@ from pi05_ros.policy.normalisation import MIN_RANGE, Quantiles
 from pi05_ros.policy.prompts import prompt_text, state_bins
 from pi05_ros.policy.tokenizers import SentencePieceTokenizer
 from pi05_ros.robot.description import load_robot
-from pi05_ros.sim.cameras import Renderer
-from pi05_ros.sim.world import World
-
-
-@pytest.fixture(scope="module")
-def observation(robot):
-    with Renderer(World(robot, 90_000)) as renderer:
-        return renderer.observe()
 
 
 @pytest.fixture(scope="module")

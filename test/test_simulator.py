@@ -4,6 +4,7 @@ import pytest
 from PIL import Image
 
 from pi05_ros.evaluation.lockstep import LockStep, run_home
+from pi05_ros.evaluation.scores import Trial
 from pi05_ros.robot.description import load_robot
 from pi05_ros.robot.limiter import Limiter
 from pi05_ros.sim import kinematics
@@ -104,9 +105,9 @@ def test_a_film_plays(robot, tmp_path, name):
             assert len(list(container.decode(video=0))) == 8
 
 
-def test_the_bundled_model_cleans_unseen_kitchens_and_needs_its_eyes(robot):
+def test_the_bundled_model_cleans_unseen_kitchens_and_needs_its_eyes():
     def run(seed, blind=False):
-        return run_home(robot, None, "cpu", "auto", "clean the kitchen", blind, seed)
+        return run_home(Trial(blind=blind), seed)
 
     results = [run(seed) for seed in range(90_000, 90_005)]
     assert np.mean([result.progress for result in results]) >= 0.8
@@ -118,7 +119,7 @@ def test_the_bundled_model_cleans_unseen_kitchens_and_needs_its_eyes(robot):
 def test_the_bundled_model_picks_up_the_kind_it_is_told_to(policy, robot, kind):
     right = 0
     for seed in range(90_000, 90_005):
-        run = LockStep(policy, robot, seed)
+        run = LockStep(policy, robot, seed, Trial())
         run.tick(), run.tick()
         run.planner.override(f"pick up the {kind}", run.now_s)
         while run.now_s < 12 and not run.rubric.picked:

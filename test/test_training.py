@@ -28,7 +28,7 @@ def dataset(tmp_path_factory):
 
 
 def test_a_dataset_reads_back_as_the_same_seed_makes_it(dataset, robot):
-    episode, frames = demonstrate(robot, 0.0, 0), Frames([dataset])
+    episode, frames = demonstrate(robot, 0.0, False, 0), Frames([dataset])
     count = len(episode.tasks)
     assert (frames.tasks[:count], frames.subtasks[:count]) == (episode.tasks, episode.subtasks)
     for key, rows in frames.arrays.items():
@@ -44,14 +44,14 @@ def test_a_stored_dataset_of_the_first_release_still_trains(tmp_path, golden_fol
 
 
 def test_an_interrupted_dataset_keeps_its_episodes(tmp_path, robot):
-    episode = demonstrate(robot, 0.5, 5)
+    episode = demonstrate(robot, 0.5, False, 5)
 
     def episodes():
         yield episode
         raise KeyboardInterrupt
 
     with pytest.raises(KeyboardInterrupt):
-        write_dataset(tmp_path, episodes(), features(robot), FPS, robot.name)
+        write_dataset(tmp_path, episodes(), features(robot, False), FPS, robot.name)
     assert Frames([tmp_path]).subtasks == episode.subtasks
 
 
@@ -63,9 +63,9 @@ def test_evaluation_homes_are_refused_and_data_is_never_overwritten(dataset, tmp
 
 
 def test_a_nan_names_its_episode(tmp_path, robot):
-    episode = demonstrate(robot, 0.0, 0)
+    episode = demonstrate(robot, 0.0, False, 0)
     episode.columns["action_chunk"][3][0, 0] = np.nan
-    write_dataset(tmp_path, [episode], features(robot), FPS, robot.name)
+    write_dataset(tmp_path, [episode], features(robot, False), FPS, robot.name)
     with pytest.raises(Pi05Error, match="action_chunk is not finite in episode 0"):
         Frames([tmp_path])
 

@@ -3,7 +3,10 @@ format_version: 1
 name: sim
 rate_hz: 50
 joint_states: /sim/joint_states
+speed: 1
 timeouts: {task_s: 90}
+stops:
+  hardware_stop: {topic: /sim/hardware_stop}
 
 cameras:
   front: {topic: /sim/camera/front/image_raw}
@@ -37,6 +40,7 @@ parts:
   base:
     type: twist_stamped
     topic: /sim/cmd_vel
+    odometry: /sim/odom
     x: {max_velocity: 0.4, max_acceleration: 1.5}
     y: {max_velocity: 0.4, max_acceleration: 1.5}
     yaw: {max_velocity: 0.8, max_acceleration: 3}
@@ -45,3 +49,17 @@ parts:
     topic: /sim/lift_controller/joint_trajectory
     joints:
       - {name: lift, unit: m, min: 0.0, max: 0.4, max_velocity: 0.2, max_acceleration: 1}
+
+start_pose:
+  left_shoulder_yaw: 0.0
+  left_shoulder_pitch: -1.86
+  left_elbow: 2.11
+  left_wrist_pitch: -0.25
+  left_wrist_yaw: 0.0
+  left_wrist_roll: 0.0
+  right_shoulder_yaw: 0.0
+  right_shoulder_pitch: -1.86
+  right_elbow: 2.11
+  right_wrist_pitch: -0.25
+  right_wrist_yaw: 0.0
+  right_wrist_roll: 0.0

@@ -14,6 +14,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--contrast", type=float, default=0.0, help="0 to 1: how often to ask for another kind than the nearest dish's"
     )
+    parser.add_argument("--delays", action="store_true", help="label chunks that continue a prefix, for pinning")
 
 
 def run(arguments: argparse.Namespace) -> None:
@@ -29,6 +30,8 @@ def run(arguments: argparse.Namespace) -> None:
     if not 0 <= arguments.contrast <= 1:
         raise Pi05Error(f"--contrast must be from 0 to 1, not {arguments.contrast}")
     robot = load_robot(arguments.robot)
-    episodes = map_homes(partial(demonstrate, robot, arguments.contrast), seeds, arguments.workers or default_workers())
-    frames = write_dataset(arguments.out, episodes, features(robot), FPS, robot.name)
+    episodes = map_homes(
+        partial(demonstrate, robot, arguments.contrast, arguments.delays), seeds, arguments.workers or default_workers()
+    )
+    frames = write_dataset(arguments.out, episodes, features(robot, arguments.delays), FPS, robot.name)
     print(f"wrote {len(seeds)} episodes, {frames} frames, to {arguments.out}")

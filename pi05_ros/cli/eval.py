@@ -4,16 +4,20 @@ import argparse
 import json
 from functools import partial
 
-from pi05_ros.cli.options import add_homes, add_precision
-from pi05_ros.evaluation.scores import PROMPTS, summarise
+from pi05_ros.cli.options import add_homes, add_precision, at_least
+from pi05_ros.errors import Pi05Error
+from pi05_ros.evaluation.scores import PROMPTS, Trial, summarise
+from pi05_ros.nodes.bringup import CHUNKINGS
 from pi05_ros.sim.kitchen import FIRST_EVALUATION_HOME
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--task", choices=list(PROMPTS), default="dishes_in_sink")
-    parser.add_argument("--model", help="a checkpoint folder (default: the bundled model)")
+    parser.add_argument("--model", default="", help="a checkpoint folder (default: the bundled model)")
     add_homes(parser, episodes=50, seed=FIRST_EVALUATION_HOME)
     add_precision(parser)
+    parser.add_argument("--chunking", choices=CHUNKINGS, default="auto", help="how one chunk follows another")
+    parser.add_argument("--delay-ms", type=at_least(0), default=0, help="how long each action pass takes in lock step")
     mode = parser.add_mutually_exclusive_group()
     mode.add_argument("--blind", action="store_true", help="blank the cameras, as a control")
     mode.add_argument("--live", action="store_true", help="run in real time through the ROS nodes, one home at a time")
@@ -23,15 +27,13 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(arguments: argparse.Namespace) -> None:
     from pi05_ros.evaluation import live, lockstep
     from pi05_ros.parallel import default_workers, map_homes
-    from pi05_ros.robot.description import load_robot
 
-    robot, prompt = load_robot(arguments.robot), PROMPTS[arguments.task]
-    policy = (arguments.model, arguments.device, arguments.dtype)
-    if arguments.live:
-        run_home, workers = partial(live.run_home, arguments.robot, *policy, prompt), 1
-    else:
-        run_home = partial(lockstep.run_home, robot, *policy, prompt, arguments.blind)
-        workers = arguments.workers or default_workers()
+    if arguments.live and arguments.delay_ms:
+        raise Pi05Error("--delay-ms applies only in lock step, not with --live")
+    shared = {name: getattr(arguments, name) for name in ("robot", "model", "device", "dtype", "chunking", "blind")}
+    trial = Trial(PROMPTS[arguments.task], delay_s=arguments.delay_ms / 1000, **shared)
+    run_home = partial(live.run_home if arguments.live else lockstep.run_home, trial)
+    workers = 1 if arguments.live else arguments.workers or default_workers()
     seeds = range(arguments.seed, arguments.seed + arguments.episodes)
     summary = {"task": arguments.task} | summarise(list(map_homes(run_home, seeds, workers)))
     if arguments.json:

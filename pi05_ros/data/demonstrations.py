@@ -5,6 +5,7 @@ noise, so that the data shows how to recover from mistakes.
 """
 
 from collections import defaultdict
+from copy import copy
 from typing import Any
 
 import numpy as np
@@ -19,13 +20,13 @@ from pi05_ros.sim.kitchen import DISHES, draw_colours
 from pi05_ros.sim.rubric import DishRubric
 from pi05_ros.sim.world import World
 
-
 FPS = 2
 _PLANS_PER_FRAME = 2
+_PREFIX_ODDS = {0: 0.15, 5: 0.3, 10: 0.2, 15: 0.25, 20: 0.1}
 _STUCK_FRAMES = 12 * FPS  # an episode ends after this long with no point scored
 
 
-def features(robot: Robot) -> dict[str, dict[str, Any]]:
+def features(robot: Robot, delays: bool) -> dict[str, dict[str, Any]]:
     """The columns of `demonstrate`'s episodes, as LeRobot's `info.json` lists them."""
     image = {"dtype": "image", "shape": [IMAGE_SIZE, IMAGE_SIZE, 3], "names": ["height", "width", "channels"]}
     width = len(robot.action_names)
@@ -33,20 +34,27 @@ def features(robot: Robot) -> dict[str, dict[str, Any]]:
     def floats(shape: list[int], names: Any = None, **info: Any) -> dict[str, Any]:
         return {"dtype": "float32", "shape": shape, "names": names} | ({"info": info} if info else {})
 
-    return {IMAGE_PREFIX + name: image for name in robot.cameras} | {
-        "observation.state": floats([len(robot.state_names)], robot.state_names),
-        "action": floats([width], robot.action_names),
-        "action_chunk": floats([HORIZON, width], rate_hz=robot.rate_hz),
-        "boxes": floats([len(robot.cameras), DISHES + 1, 5], labels=LABELS),
-        "goal": floats([4], ["hand", "x", "y", "z"]),
-    }
+    return (
+        {IMAGE_PREFIX + name: image for name in robot.cameras}
+        | {
+            "observation.state": floats([len(robot.state_names)], robot.state_names),
+            "action": floats([width], robot.action_names),
+            "action_chunk": floats([HORIZON, width], rate_hz=robot.rate_hz),
+            "boxes": floats([len(robot.cameras), DISHES + 1, 5], labels=LABELS),
+            "goal": floats([4], ["hand", "x", "y", "z"]),
+        }
+        | ({"prefix_steps": floats([1])} if delays else {})
+    )
 
 
-def demonstrate(robot: Robot, contrast: float, seed: int) -> Episode:
+def demonstrate(robot: Robot, contrast: float, delays: bool, seed: int) -> Episode:
     """One episode in home `seed`.
 
     `contrast` is how often the words ask for another kind of dish than the nearest. Without such
     frames a policy can ignore the word, and still be right.
+
+    With `delays`, a frame's chunk opens with the commands that really followed it, mistakes included,
+    and the expert takes over from where they led. That is the task of a policy whose answer comes late.
     """
     rng = np.random.default_rng([seed, 1])
     world = World(robot, seed)
@@ -66,10 +74,19 @@ def demonstrate(robot: Robot, contrast: float, seed: int) -> Episode:
                 if plan == 0:
                     world.paint(draw_colours(rng))
                     _keep_frame(episode, world, renderer, expert, *_choose_label(expert, executing, contrast, rng))
+                    prefix: list[np.ndarray] = []
+                    prefix_steps = rng.choice(list(_PREFIX_ODDS), p=list(_PREFIX_ODDS.values())) if delays else 0
+                    if delays:
+                        episode.columns["prefix_steps"].append([prefix_steps])
                     done_frames += expert.subtask() == DONE
                 chunk = _disturb(expert.chunk(executing), robot, noise_level, rng)
+                # Commands that are always right would give the answer away, so at times the robot dawdles.
+                dawdles = delays and rng.random() < 0.15
                 for step in range(1, len(ticks) + 1):
-                    world.command = limiter.follow(chunk[step], (chunk[step] - chunk[step - 1]) * robot.rate_hz)
+                    prefix.append(world.command)
+                    if len(prefix) == prefix_steps:
+                        _relabel(episode, prefix, Expert(world), copy(limiter), robot)
+                    world.command = limiter.brake() if dawdles else _follow(limiter, chunk, step, robot)
                     world.step()
                 rubric.update()
             frames_left = _STUCK_FRAMES if rubric.progress > best else frames_left - 1
@@ -86,6 +103,17 @@ def _keep_frame(episode: Episode, world: World, renderer: Renderer, expert: Expe
         episode.columns[key].append(value)
     episode.tasks.append(task)
     episode.subtasks.append(subtask)
+
+
+def _follow(limiter: Limiter, chunk: np.ndarray, step: int, robot: Robot) -> np.ndarray:
+    return limiter.follow(chunk[step], (chunk[step] - chunk[step - 1]) * robot.rate_hz)
+
+
+def _relabel(episode: Episode, prefix: list[np.ndarray], expert: Expert, limiter: Limiter, robot: Robot) -> None:
+    """The latest frame's chunk becomes `prefix`, and then the expert's plan, joined to it within the limits."""
+    plan = expert.chunk(episode.subtasks[-1])
+    chunk = np.array([*prefix, *(_follow(limiter, plan, step, robot) for step in range(1, HORIZON - len(prefix) + 1))])
+    episode.columns["action"][-1], episode.columns["action_chunk"][-1] = chunk[0], chunk
 
 
 def _other_pick(expert: Expert, share: float, rng: np.random.Generator) -> str | None:

@@ -13,14 +13,14 @@ from pi05_ros.data.lerobot import IMAGE_PREFIX, VERSION, decode_image
 from pi05_ros.errors import Pi05Error
 
 _REQUIRED = ("observation.state", "action", "action_chunk")
-_NUMBERS = ("observation.state", "action_chunk", "boxes", "goal")
+_NUMBERS = ("observation.state", "action_chunk", "boxes", "goal", "prefix_steps")
 
 
 class Frames:
     """The frames of one or more datasets of the same robot. Images stay compressed in memory until asked for.
 
     Attributes:
-        arrays: `observation.state`, `action_chunk` and, if present, `boxes` and `goal`, one row a frame.
+        arrays: `observation.state`, `action_chunk` and, if present, `boxes`, `goal` and `prefix_steps`.
         tasks, subtasks: each frame's text. Without subtask labels, the subtask is the task.
     """
 

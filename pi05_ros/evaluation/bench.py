@@ -44,7 +44,7 @@ def bench_network(size: str, device: str, dtype: str, runs: int) -> dict[str, An
             raise FloatingPointError("the action pass is not finite")
 
     def write(*inputs: Any) -> None:
-        list(itertools.islice(engine.continuation(*inputs), subtask_tokens))
+        list(itertools.islice(engine.write(*inputs), subtask_tokens))
 
     return {
         "size": size,

@@ -4,24 +4,28 @@ import json
 import os
 import random
 import tempfile
-from dataclasses import fields, replace
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 from pi05_ros.errors import Pi05Error
-from pi05_ros.evaluation.scores import Result
-from pi05_ros.nodes.bringup import Settings, make_plan
+from pi05_ros.evaluation.scores import Result, Trial
+from pi05_ros.nodes.bringup import Plan, Settings, make_plan
 from pi05_ros.nodes.supervisor import INTERRUPTED, supervise
 
-_LONGEST_S = 900.0  # a stopped robot never ends its task
+_LONGEST_S = 600.0  # a robot that never arms never ends its task
+
+
+def private_plan(settings: Settings) -> Plan:
+    """A plan on a ROS domain of its own. Should that one be in use, its preflight fails."""
+    return make_plan(settings, os.environ | {"ROS_DOMAIN_ID": str(random.SystemRandom().randint(1, 101))})
 
 
 def run_live(settings: Settings) -> dict[str, Any]:
-    """Runs the task to its end on a ROS domain of its own, and returns the simulator's report."""
+    """Runs the task to its end, and returns the simulator's report."""
     with tempfile.TemporaryDirectory() as folder:
         report = Path(folder, "report.json")
-        environment = os.environ | {"ROS_DOMAIN_ID": str(random.SystemRandom().randint(1, 101))}
-        plan = make_plan(replace(settings, exit_when_done=True, report=str(report)), environment)
+        plan = private_plan(replace(settings, exit_when_done=True, report=str(report)))
         status = supervise(plan, quiet=True, limit_s=_LONGEST_S)
         if status == INTERRUPTED:
             raise KeyboardInterrupt
@@ -30,8 +34,8 @@ def run_live(settings: Settings) -> dict[str, Any]:
         return dict(json.loads(report.read_bytes()))
 
 
-def run_home(robot: str, model: str | None, device: str, dtype: str, prompt: str, seed: int) -> Result:
-    arguments = {"prompt": prompt, "robot": robot, "model": model or "", "device": device, "dtype": dtype}
+def run_home(trial: Trial, seed: int) -> Result:
+    arguments = {name: getattr(trial, name) for name in ("prompt", "robot", "model", "device", "dtype", "chunking")}
     # Parsed with a report, which refuses any robot but a simulated one.
     report = run_live(Settings.parse(arguments | {"seed": str(seed), "report": "-"}))
-    return Result(seed, *(report[field.name] for field in fields(Result)[1:]))
+    return Result(seed, *(report[name] for name in ("progress", "picked", "placed", "said_done", "seconds", "stopped")))

@@ -1,85 +1,104 @@
-"""Runs the planner and the executor against the simulator, with time standing still during inference."""
+"""Runs the planner and the executor against the simulator, on simulated time."""
 
 from functools import cache
 
 import numpy as np
 import torch
 
-from pi05_ros.evaluation.scores import Result
+from pi05_ros.evaluation.scores import Result, Trial
+from pi05_ros.evaluation.seams import Seams
 from pi05_ros.policy.policy import Policy
 from pi05_ros.robot.chunk import Chunk
-from pi05_ros.robot.description import Robot
+from pi05_ros.robot.description import Robot, load_robot
 from pi05_ros.robot.executor import Executor
 from pi05_ros.robot.observation import Observation
-from pi05_ros.runtime.planner import Planner, Subtask
+from pi05_ros.robot.watchdogs import Heartbeat
+from pi05_ros.runtime.chunking import Chunking
+from pi05_ros.runtime.planner import Planner
 from pi05_ros.sim.cameras import Renderer
 from pi05_ros.sim.rubric import DishRubric
 from pi05_ros.sim.world import World
 
 
 class LockStep:
-    """One home, wired as the nodes are. Close it to free the renderer."""
+    """One home, wired as the nodes are. Close it to free the renderer.
 
-    def __init__(self, policy: Policy, robot: Robot, seed: int, blind: bool = False) -> None:
+    Inference takes no time, except that each action pass occupies the planner for the trial's delay.
+    """
+
+    def __init__(self, policy: Policy, robot: Robot, seed: int, trial: Trial) -> None:
         self.now_s = 0.0
         self.world = World(robot, seed)
-        self.rubric = DishRubric(self.world)
+        self.rubric, self.seams = DishRubric(self.world), Seams(robot)
         self.executor = Executor(robot, simulated=True)
-        self.subtasks: list[Subtask] = []
         self.planner = Planner(
             policy,
-            self.subtasks.append,
-            self._submit,
+            lambda _: None,
+            self._send,
             high_level=policy.spec.writes_subtasks,
             time_limit_s=robot.timeouts.task_s,
+            chunking=Chunking(trial.chunking, trial.delay_s, robot.speed),
             seed=seed,
         )
-        self._renderer, self._blind = Renderer(self.world), blind
+        self._renderer, self._trial = Renderer(self.world), trial
+        self._in_flight: tuple[Chunk, float] | None = None
 
     def close(self) -> None:
         self._renderer.close()
 
     def tick(self) -> None:
-        robot, executor = self.world.robot, self.executor
-        executor.joints.put(robot.state_names, self.world.state.tolist(), self.now_s, self.now_s)
-        executor.hear_policy(self.now_s, active=self.planner.active)
+        world, executor, now_s = self.world, self.executor, self.now_s
+        executor.watchdogs.joints.put(world.robot.state_names, world.state.tolist(), now_s, now_s)
+        executor.watchdogs.put_odometry(world.base_velocity, now_s, now_s)
+        executor.hear_policy(Heartbeat(active=self.planner.active), now_s)
         self.planner.set_epoch(executor.epoch if executor.armed else None)
         observe = cache(self._observe)
-        while self.planner.step(observe, self.now_s):
+        while self._deliver() and self.planner.step(observe, now_s):
             pass
-        if (command := executor.tick(self.now_s)) is not None:
-            self.world.command = command
-        self.world.step()
+        if (command := executor.tick(now_s)) is not None:
+            world.command = command
+        self.seams.record(executor.target, executor.player.playback)
+        world.step()
         self.rubric.update()
-        self.now_s += robot.period_s
+        self.now_s += world.robot.period_s
 
-    def _submit(self, chunk: Chunk) -> None:
-        self.executor.submit(chunk, self.now_s)
+    def _send(self, chunk: Chunk) -> None:
+        self._in_flight = (chunk, self.now_s + self._trial.delay_s - 1e-6)
+
+    def _deliver(self) -> bool:
+        """Hands over a chunk whose time has come, and returns whether the planner is free."""
+        if self._in_flight and self.now_s >= self._in_flight[1]:
+            self.executor.submit(self._in_flight[0], self.now_s)
+            self._in_flight = None
+        self.planner.chunking.report(self.executor.player.playback, self.now_s)
+        return self._in_flight is None
 
     def _observe(self) -> tuple[Observation, float]:
         seen = self._renderer.observe()
-        if self._blind:
+        if self._trial.blind:
             seen = Observation({name: np.zeros_like(image) for name, image in seen.images.items()}, seen.state)
         return seen, self.now_s
 
 
 @cache
-def _policy(model: str | None, device: str, dtype: str) -> Policy:
+def _policy(model: str, device: str, dtype: str) -> Policy:
     torch.set_num_threads(1)  # homes run side by side instead
     return Policy.load(model, device=device, dtype=dtype)
 
 
-def run_home(robot: Robot, model: str | None, device: str, dtype: str, prompt: str, blind: bool, seed: int) -> Result:
-    policy = _policy(model, device, dtype)
+def run_home(trial: Trial, seed: int) -> Result:
+    robot, policy = load_robot(trial.robot), _policy(trial.model, trial.device, trial.dtype)
     policy.spec.check_robot(robot)
-    run = LockStep(policy, robot, seed, blind)
+    run = LockStep(policy, robot, seed, trial)
     try:
-        run.planner.set_task(prompt)
-        while run.planner.active:
+        run.planner.set_task(trial.prompt)
+        run.tick()
+        while run.planner.active and run.executor.armed:  # after a stop, nothing would arm it again
             run.tick()
-            if not run.executor.armed:
-                break  # a refused chunk, after which nothing arms it again
     finally:
         run.close()
-    done = run.planner.subtask.ended and run.planner.subtask.source == "model"
-    return Result(seed, run.rubric.progress, run.rubric.picked, run.rubric.placed, done, round(run.now_s, 2))
+    rubric, done = run.rubric, run.planner.subtask.ended and run.planner.subtask.source == "model"
+    seconds = round(run.now_s, 2)
+    return Result(
+        seed, rubric.progress, rubric.picked, rubric.placed, done, seconds, run.executor.reason, *run.seams.peaks()
+    )

@@ -13,17 +13,19 @@ class Schedule(NamedTuple):
 
     times: Tensor
     modulations: Tensor
+    clean_modulation: Tensor  # that of time 0
 
 
 def make_schedule(network: Network, steps: int) -> Schedule:
     times = 1 - torch.arange(steps, dtype=torch.float64, device=network.final_scale.device)[:, None, None] / steps
-    return Schedule(times.float(), torch.stack([network.modulation(time) for time in times]))
+    modulations = torch.stack([network.modulation(time) for time in times])
+    return Schedule(times.float(), modulations, network.modulation(torch.zeros_like(times[0])))
 
 
 def sample_actions(network: Network, cache: Cache, noise: Tensor, schedule: Schedule) -> Tensor:
     """Integrates (batch, horizon, action_dim) noise into normalised actions."""
     context, x = network.expert_context(cache), noise
-    for time, modulation in zip(*schedule, strict=True):
+    for time, modulation in zip(schedule.times, schedule.modulations, strict=True):
         x = x.add(network.flow_step(x, time, modulation, context), alpha=-1 / len(schedule.times))
     return x
 
@@ -34,7 +36,11 @@ def sample_times(count: int, generator: torch.Generator) -> Tensor:
 
 
 def flow_error(network: Network, cache: Cache, actions: Tensor, noise: Tensor, time: Tensor) -> Tensor:
-    """The expert's output minus its target, for each value of `actions`. π0.5's loss is its mean square."""
-    noisy = torch.lerp(actions, noise, time[..., None])
+    """The expert's output minus its target, for each value of `actions`. π0.5's loss is its mean square.
+
+    `time` is (batch, 1), or (batch, tokens) with 0 at the tokens of a pinned prefix.
+    """
+    step_times = time.repeat_interleave(actions.shape[1] // time.shape[1], 1)
+    noisy = torch.lerp(actions, noise, step_times[..., None])
     output = network.expert_pass(noisy, network.modulation(time), network.expert_context(cache))
     return output.float() - (actions if network.config.predicts_actions else noise - actions)

@@ -11,7 +11,13 @@ from typing import Any
 from pi05_ros.errors import Pi05Error
 from pi05_ros.robot import SIMULATED
 
-SHUTDOWN_S = {"executor": 10.0, "policy": 10.0, "simulator": 300.0}  # the simulator may be writing its video
+SHUTDOWN_S = {
+    "executor": 10.0,
+    "guard": 10.0,
+    "policy": 10.0,
+    "simulator": 300.0,
+}  # the simulator may be writing its video
+CHUNKINGS = ("auto", "guided", "jacobian", "pinned", "naive", "synchronous")
 _FLAGS = {"true": True, "on": True, "yes": True, "1": True, "false": False, "off": False, "no": False, "0": False}
 # Each of these could carry a simulated robot's traffic off this machine.
 _DISCOVERY_SETTINGS = (
@@ -39,6 +45,8 @@ class Settings:
     device: str = _argument("auto", "auto, cpu, cuda or cuda:N")
     dtype: str = _argument("auto", "auto, float32 or bfloat16")
     high_level: str = _argument("auto", "true decodes subtasks, false passes the prompt on, auto follows the model")
+    chunking: str = _argument("auto", f"how one chunk follows another: {', '.join(CHUNKINGS)}")
+    use_sim_time: bool = _argument(False, "take stamps from /clock, for a simulator of your own")
     seed: int = _argument(100_000, "which simulated home")
     shadow: bool = _argument(False, "plan, but command nothing")
     exit_when_done: bool = _argument(False, "quit at the task's end")
@@ -73,6 +81,10 @@ class Settings:
         for name, default, meaning in cls.documented():
             if name in ("viewer", "record", "preset", "tokenizer") and values.get(name, "") not in ("", default):
                 raise Pi05Error(f"{name}: {meaning}")
+        if settings.chunking not in CHUNKINGS:
+            raise Pi05Error(f"chunking {settings.chunking!r} is not one of: {', '.join(CHUNKINGS)}")
+        if settings.simulated and settings.use_sim_time:
+            raise Pi05Error("use_sim_time is true, but the bundled simulator runs on wall time and publishes no /clock")
         if settings.video and not settings.video.endswith(_VIDEO_SUFFIXES):
             raise Pi05Error(f"the video {settings.video} must end in {' or '.join(_VIDEO_SUFFIXES)}")
         if not settings.simulated and (settings.video or settings.report):
@@ -106,7 +118,7 @@ class Plan:
 
 def make_plan(settings: Settings, environment: Mapping[str, str]) -> Plan:
     environment = dict(environment)
-    names = ["executor", "policy"]
+    names = ["executor", "guard", "policy"]
     if settings.simulated:
         names.append("simulator")
         environment = {key: value for key, value in environment.items() if key not in _DISCOVERY_SETTINGS}

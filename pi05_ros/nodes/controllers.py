@@ -5,7 +5,8 @@ from geometry_msgs.msg import TwistStamped
 from rclpy.duration import Duration
 from trajectory_msgs.msg import JointTrajectory, JointTrajectoryPoint
 
-from pi05_ros.nodes.ros import Pi05Node
+from pi05_ros.msg import Pulse
+from pi05_ros.nodes.ros import PULSE, Pi05Node
 from pi05_ros.robot.description import Base, JointGroup, Robot
 
 ZERO_BURST = 5
@@ -37,18 +38,18 @@ class BaseOutput:
         self._message = TwistStamped()
         self._message.header.frame_id = part.frame
         self._zeros_left = 0
+        self._pulses = node.create_publisher(Pulse, PULSE, 10)
 
     def send(self, values: list[float] | None) -> None:
         values = values or [0.0, 0.0, 0.0]
-        if any(values):
-            self._zeros_left = ZERO_BURST
-        elif self._zeros_left:
-            self._zeros_left -= 1
-        else:
+        self._zeros_left = ZERO_BURST + 1 if any(values) else max(self._zeros_left - 1, 0)
+        # The guard hears first, and stays on watch until the whole burst is out.
+        self._message.header.stamp = self._node.stamp()
+        self._pulses.publish(Pulse(stamp=self._message.header.stamp, base_moving=self._zeros_left > 0))
+        if not self._zeros_left:
             return
         twist = self._message.twist
         twist.linear.x, twist.linear.y, twist.angular.z = values
-        self._message.header.stamp = self._node.stamp()
         self._publisher.publish(self._message)
 
 

@@ -3,85 +3,110 @@
 import gc
 import time
 from collections.abc import Sequence
+from functools import partial
 from typing import Any
 
 import numpy as np
-from builtin_interfaces.msg import Time
+from nav_msgs.msg import Odometry
 from rclpy.executors import SingleThreadedExecutor
-from rclpy.qos import QoSProfile, ReliabilityPolicy, qos_profile_sensor_data
+from rclpy.qos import qos_profile_sensor_data
 from sensor_msgs.msg import JointState
 from std_msgs.msg import Bool
-from std_srvs.srv import SetBool
+from std_srvs.srv import SetBool, Trigger
 
 from pi05_ros.errors import Pi05Error
 from pi05_ros.msg import ActionChunk, ExecutorStatus, PolicyStatus
 from pi05_ros.nodes import ros
 from pi05_ros.nodes.bringup import Settings
 from pi05_ros.nodes.controllers import ZERO_BURST, Controllers
+from pi05_ros.nodes.lifecycle import ManagedNode
+from pi05_ros.nodes.wiring import Wiring
 from pi05_ros.robot.chunk import Chunk
 from pi05_ros.robot.description import Robot, load_robot
 from pi05_ros.robot.executor import Executor
+from pi05_ros.robot.watchdogs import Heartbeat
 
 _STATUS_PERIOD_S = 0.2
+_QUIET_SHARE = 0.05  # of each period, just ahead of its tick, in which no callback starts
 _SHADOW = "shadow mode commands nothing"
+_ESTOP = f"the stop topic {ros.ESTOP}"
 
 
-class ExecutorNode(ros.Pi05Node):
+class ExecutorNode(ManagedNode):
     def __init__(self, robot: Robot, settings: Settings) -> None:
-        super().__init__("executor")
-        self._core = Executor(robot, settings.simulated)
+        super().__init__("executor", settings.use_sim_time)
+        self._core = core = Executor(robot, settings.simulated, self._obstacle)
         self._controllers = None if settings.shadow else Controllers(self, robot)
+        self._wiring = None if settings.shadow else Wiring(self, robot)
         if settings.shadow:
-            self._core.stop(_SHADOW)
+            core.stop(_SHADOW)
         self._stop_requests = 0
-        self._chunk_stamp = Time()
         self._published: tuple[object, ...] = ()
         self._status_due_s = 0.0
         self._was_armed = False
         self._status = self.create_publisher(ExecutorStatus, ros.STATUS, ros.LATCHED)
         self.create_subscription(JointState, robot.joint_states, self._on_joints, qos_profile_sensor_data)
+        if robot.base and robot.base.odometry:
+            self.create_subscription(Odometry, robot.base.odometry, self._on_odometry, ros.NEWEST)
         self.create_subscription(ActionChunk, ros.CHUNK, self._on_chunk, 1)
         self.create_subscription(PolicyStatus, ros.POLICY_STATUS, self._on_policy, 10)
-        # A reliable subscription loses nothing, but cannot hear a best-effort publisher.
-        self.create_subscription(Bool, ros.ESTOP, lambda message: self._core.set_estop(message.data), 10)
-        best_effort = QoSProfile(depth=10, reliability=ReliabilityPolicy.BEST_EFFORT)
-        self.create_subscription(Bool, ros.ESTOP, lambda message: self._core.set_estop(message.data), best_effort)
+        # No one subscription both loses nothing and hears every kind of publisher.
+        for qos in (10, qos_profile_sensor_data):
+            self.create_subscription(Bool, ros.ESTOP, partial(self._on_switch, _ESTOP, True), qos)
+        for name, switch in robot.stops.items():
+            for qos in (10, qos_profile_sensor_data, ros.LATCHED):
+                callback = partial(self._on_switch, f"the robot's {name} {switch.topic}", switch.stop_when)
+                self.create_subscription(Bool, switch.topic, callback, qos)
+        if robot.dead_man:
+            self.create_subscription(Bool, robot.dead_man.topic, self._on_dead_man, ros.NEWEST)
         self.create_service(SetBool, ros.ARM, self._on_arm)
-        self.every(robot.period_s, self._tick)
+        self.create_service(Trigger, ros.GO_TO_START, self._on_go_to_start)
         self.report(robot.name, self._health)
+
+    def tick(self) -> None:
+        core, now_s = self._core, time.monotonic()
+        if self.clock_jumped_back():
+            core.clock_jumped_back()
+        if self.inactive and core.armed:
+            core.stop(self.inactive)
+        command = core.tick(now_s)
+        if self._controllers and self._wiring:
+            self._controllers.send(command)
+            self._wiring.note_tick(command is not None, now_s)
+        self._publish_status(now_s)
 
     def come_to_rest(self) -> None:
         """Brakes within the limits, and leaves the base at zero."""
         self._core.stop("the executor is shutting down")
         ticks_at_rest = 0
         while ticks_at_rest <= ZERO_BURST:
-            ticks_at_rest += not self._core.braking
+            ticks_at_rest += not self._core.stopping
             time.sleep(self._core.robot.period_s)
-            self._tick()
+            self.tick()
 
-    def _tick(self) -> None:
-        now_s = time.monotonic()
-        command = self._core.tick(now_s)
-        if self._controllers:
-            self._controllers.send(command)
-        self._publish_status(now_s)
+    def _obstacle(self) -> str:
+        return self.inactive or (self._wiring.obstacle() if self._wiring else _SHADOW)
 
     def _publish_status(self, now_s: float) -> None:
-        core = self._core
-        state = (core.armed, core.braking, core.estop_latched, core.epoch)
+        core, playback = self._core, self._core.player.playback
+        latched = core.watchdogs.is_pressed(_ESTOP)
+        state = (core.armed, core.stopping, latched, core.epoch, playback)
         if state == self._published and now_s < self._status_due_s:
             return
         self._published, self._status_due_s = state, now_s + _STATUS_PERIOD_S
         status = ExecutorStatus(
             robot=core.robot.name,
             armed=core.armed,
-            braking=core.braking,
-            estop_latched=core.estop_latched,
+            stopping=core.stopping,
+            estop_latched=latched,
             reason=core.reason,
             epoch=core.epoch,
-            chunk_stamp=self._chunk_stamp if core.chunk else Time(),
-            step=core.step,
+            step=core.player.step,
         )
+        if playback:
+            status.playing, status.chunk_id, status.step_s = True, playback.chunk_id, playback.step_s
+            status.origin = self.stamp(playback.origin_s)
+            status.skipped = -1.0 if playback.skipped is None else playback.skipped
         status.header.stamp = self.stamp()
         self._status.publish(status)
         if core.armed != self._was_armed:
@@ -89,10 +114,21 @@ class ExecutorNode(ros.Pi05Node):
             self.get_logger().info("armed" if core.armed else f"disarmed: {core.reason}")
 
     def _health(self) -> tuple[str, dict[str, Any]]:
-        return self._core.reason, {"armed": self._core.armed, "step": self._core.step}
+        return self.clock_problem() or self._core.reason, {"armed": self._core.armed, "step": self._core.player.step}
 
     def _on_joints(self, message: JointState) -> None:
-        self._core.joints.put(message.name, message.position, *self.reading_times(message.header.stamp))
+        self._core.watchdogs.joints.put(message.name, message.position, *self.reading_times(message.header.stamp))
+
+    def _on_odometry(self, message: Odometry) -> None:
+        twist = message.twist.twist
+        velocity = (twist.linear.x, twist.linear.y, twist.angular.z)
+        self._core.watchdogs.put_odometry(velocity, *self.reading_times(message.header.stamp))
+
+    def _on_switch(self, name: str, stop_when: bool, message: Bool) -> None:
+        self._core.set_switch(name, message.data == stop_when)
+
+    def _on_dead_man(self, message: Bool) -> None:
+        self._core.watchdogs.put_dead_man(message.data, time.monotonic())
 
     def _on_policy(self, message: PolicyStatus) -> None:
         if message.robot != self._core.robot.name:
@@ -100,27 +136,34 @@ class ExecutorNode(ros.Pi05Node):
         if message.stop_requests > self._stop_requests:
             self._core.stop("told to stop")
         self._stop_requests = message.stop_requests
-        self._core.hear_policy(time.monotonic(), message.problem, message.active)
+        heartbeat = Heartbeat(message.problem, message.active, message.inference_s, message.chunk_s)
+        self._core.hear_policy(heartbeat, time.monotonic())
 
     def _on_chunk(self, message: ActionChunk) -> None:
         names, targets = tuple(message.names), np.asarray(message.targets)
         if names and len(targets) % len(names) == 0:  # otherwise the executor refuses its shape
             targets = targets.reshape(-1, len(names))
-        before = self._core.chunk
-        chunk = Chunk(names, targets, self.steady_time(message.header.stamp), message.step_s, message.epoch)
-        self._core.submit(chunk, time.monotonic())
-        if self._core.chunk is not before:
-            self._chunk_stamp = message.header.stamp
+        start_s = self.steady_time(message.header.stamp)
+        self._core.submit(Chunk(names, targets, start_s, message.step_s, message.epoch, message.id), time.monotonic())
+        self._publish_status(time.monotonic())
 
     def _on_arm(self, request: SetBool.Request, response: SetBool.Response) -> SetBool.Response:
         try:
             if not request.data:
                 self._core.stop("disarmed on request")
-            elif self._controllers is None:
-                raise Pi05Error(_SHADOW)
+            elif problem := self.clock_problem():
+                raise Pi05Error(problem)
             else:
                 self._core.arm(time.monotonic())
             response.success, response.message = True, "armed" if request.data else "disarmed"
+        except Pi05Error as refusal:
+            response.success, response.message = False, str(refusal)
+        self._publish_status(time.monotonic())
+        return response
+
+    def _on_go_to_start(self, _: Trigger.Request, response: Trigger.Response) -> Trigger.Response:
+        try:
+            response.success, response.message = True, f"moving for {self._core.go_to_start(time.monotonic()):.1f} s"
         except Pi05Error as refusal:
             response.success, response.message = False, str(refusal)
         return response
@@ -128,12 +171,21 @@ class ExecutorNode(ros.Pi05Node):
 
 def main(settings: Settings, ros_arguments: Sequence[str]) -> None:
     with ros.ros_process(ros_arguments) as ending:
-        node = ExecutorNode(load_robot(settings.robot), settings)
+        robot = load_robot(settings.robot)
+        node = ExecutorNode(robot, settings)
         spinner = SingleThreadedExecutor()
         spinner.add_node(node)
+        node.bring_up()
         gc.freeze()  # a full collection over everything imported would delay a tick
+        # A ROS timer would wait its turn behind other callbacks.
+        due_s, quiet_s = time.monotonic(), _QUIET_SHARE * robot.period_s
         try:
             while not ending.is_set():
-                spinner.spin_once(timeout_sec=0.1)
+                spinner.spin_once(timeout_sec=max(due_s - quiet_s - time.monotonic(), 0.0))
+                if time.monotonic() >= due_s - quiet_s:
+                    time.sleep(max(due_s - time.monotonic(), 0.0))
+                    node.tick()
+                    # Missed ticks are never made up, since a burst of commands would exceed the speed limits.
+                    due_s = max(due_s + robot.period_s, time.monotonic() + 0.8 * robot.period_s)
         finally:
             node.come_to_rest()

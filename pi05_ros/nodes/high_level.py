@@ -10,22 +10,24 @@ from visualization_msgs.msg import Marker, MarkerArray
 from pi05_ros import msg
 from pi05_ros.errors import Pi05Error
 from pi05_ros.nodes import ros
-from pi05_ros.robot.description import Base, Robot
+from pi05_ros.nodes.lifecycle import ManagedNode
+from pi05_ros.nodes.run_task import Request, RunTaskServer
+from pi05_ros.robot.description import Robot
 from pi05_ros.runtime.planner import Planner, Subtask, is_stop_request
 
-Request = Callable[[Planner], None]
 
-
-class HighLevelNode(ros.Pi05Node):
+class HighLevelNode(ManagedNode):
     """`ask` hands a request to the inference thread. `on_stop` is called at once, without waiting for it."""
 
-    def __init__(self, robot: Robot, ask: Callable[[Request], None], on_stop: Callable[[], None]) -> None:
-        super().__init__("high_level")
+    def __init__(
+        self, robot: Robot, use_sim_time: bool, ask: Callable[[Request], None], on_stop: Callable[[], None]
+    ) -> None:
+        super().__init__("high_level", use_sim_time)
         self.warning = ""
         self._ask, self._on_stop = ask, on_stop
         self._refusal = ""
-        self._latest = Subtask("", "none", "")
-        self._frame = next((part.frame for part in robot.parts.values() if isinstance(part, Base)), "base_link")
+        self.tasks = RunTaskServer(self, ask, on_stop)
+        self._frame = robot.base.frame if robot.base else "base_link"
         self._subtasks = self.create_publisher(msg.Subtask, ros.SUBTASK, ros.LATCHED)
         self._markers = self.create_publisher(MarkerArray, ros.MARKERS, ros.LATCHED)
         # Volatile, so that `ros2 topic pub` is heard, and an old latched command is not.
@@ -54,7 +56,7 @@ class HighLevelNode(ros.Pi05Node):
             self._ask(attempt)
 
     def publish(self, subtask: Subtask) -> None:
-        self._latest = subtask
+        self.tasks.subtask = subtask
         message = msg.Subtask(text=subtask.text, source=subtask.source, task=subtask.task, ended=subtask.ended)
         message.header.stamp = self.stamp()
         self._subtasks.publish(message)
@@ -69,5 +71,5 @@ class HighLevelNode(ros.Pi05Node):
             self.get_logger().info(subtask.text + ("" if subtask.source == "model" else f" ({subtask.source})"))
 
     def _health(self) -> tuple[str, dict[str, Any]]:
-        latest = self._latest
+        latest = self.tasks.subtask
         return self._refusal or self.warning, {"task": latest.task, "subtask": latest.text, "source": latest.source}

@@ -11,16 +11,22 @@ import torch
 from rclpy.executors import SingleThreadedExecutor
 
 from pi05_ros.nodes.bringup import Settings
-from pi05_ros.nodes.high_level import HighLevelNode, Request
+from pi05_ros.nodes.high_level import HighLevelNode
 from pi05_ros.nodes.low_level import LowLevelNode
 from pi05_ros.nodes.ros import ros_process
+from pi05_ros.nodes.run_task import Request
 from pi05_ros.policy.checkpoint import Checkpoint
 from pi05_ros.policy.policy import Policy
+from pi05_ros.robot.chunk import Chunk, Playback
 from pi05_ros.robot.description import load_robot
+from pi05_ros.robot.watchdogs import Heartbeat
+from pi05_ros.runtime.chunking import Chunking
+from pi05_ros.runtime.latency import Latency
 from pi05_ros.runtime.planner import Planner
 
 _IDLE_S = 0.01
 _SETTLE_S = 0.5
+_RETIME_S = 1.0
 
 
 class PolicyProcess:
@@ -30,44 +36,75 @@ class PolicyProcess:
         self._settings = settings
         self._robot = load_robot(settings.robot)
         self._requests: queue.SimpleQueue[Request] = queue.SimpleQueue()
-        spec = Checkpoint.open(settings.model).spec
+        checkpoint = Checkpoint.open(settings.model)
+        spec = checkpoint.spec
+        self._chunk_s = checkpoint.network.horizon / spec.rate_hz
         self._decodes = spec.writes_subtasks and settings.high_level != "false"
-        self.low = LowLevelNode(self._robot, spec.cameras if self._decodes else spec.action_cameras, self._on_epoch)
-        self.high = HighLevelNode(self._robot, self._requests.put, self.low.request_stop)
+        self._latency, self._began_s = Latency(), 0.0
+        self._active = False
+        self.ready = threading.Event()
+        cameras = spec.cameras if self._decodes else spec.action_cameras
+        self.low = LowLevelNode(self._robot, settings.use_sim_time, cameras, self._heartbeat, self._on_status)
+        self.high = HighLevelNode(self._robot, settings.use_sim_time, self._requests.put, self.low.request_stop)
         self.high.take_prompt(settings.prompt)
 
-    def _on_epoch(self, epoch: str | None) -> None:
-        # In shadow mode the executor never arms, and the planner runs all the same.
-        self._requests.put(lambda planner: planner.set_epoch("shadow" if self._settings.shadow else epoch))
+    def _heartbeat(self) -> Heartbeat:
+        problem = self.high.inactive if self.ready.is_set() else "the policy is loading and warming up"
+        return Heartbeat(problem, self._active, self._latency.p99_s, self._chunk_s)
 
-    def infer(self, ending: threading.Event) -> None:
-        settings = self._settings
+    def _on_status(self, epoch: str | None, playback: Playback | None) -> None:
+        def tell(planner: Planner) -> None:
+            # In shadow mode the executor never arms, and the planner runs all the same.
+            planner.set_epoch("shadow" if self._settings.shadow else epoch)
+            planner.chunking.report(playback, time.monotonic())
+
+        self._requests.put(tell)
+        self.high.tasks.armed = epoch is not None or self._settings.shadow
+
+    def _on_chunk(self, chunk: Chunk) -> None:
+        self.low.publish(chunk)
+        self._latency.add(time.monotonic() - self._began_s)
+
+    def _load(self) -> tuple[Policy, Planner]:
+        settings, robot = self._settings, self._robot
         # A spinning thread pool would take the core that the executor needs.
         torch.set_num_threads(max(len(os.sched_getaffinity(0)) // 2, 1))
         policy = Policy.load(
-            settings.model, engine=settings.engine, device=settings.device, dtype=settings.dtype, robot=self._robot
+            settings.model, engine=settings.engine, device=settings.device, dtype=settings.dtype, robot=robot
         )
-        policy.warm_up(self._decodes)
-        planner = Planner(
+        policy.warm_up(self._decodes, jacobian=settings.chunking == "jacobian")
+        self._latency.measure(policy)
+        return policy, Planner(
             policy,
             self.high.publish,
-            self.low.publish,
+            self._on_chunk,
             high_level=self._decodes,
-            time_limit_s=self._robot.timeouts.task_s,
+            time_limit_s=robot.timeouts.task_s,
+            chunking=Chunking(settings.chunking, self._latency.p99_s, robot.speed),
         )
-        self.low.problem = ""
+
+    def infer(self, ending: threading.Event) -> None:
+        policy, planner = self._load()
+        self.ready.set()
         busy = False
         while not ending.is_set():
             try:
                 self._requests.get(block=not busy, timeout=_IDLE_S)(planner)
                 busy = True
-                continue
             except queue.Empty:
-                busy = planner.step(lambda: self.low.inputs.observe(time.monotonic()), time.monotonic())
-            self.low.active, self.high.warning = planner.active, planner.warning
-            if settings.exit_when_done and planner.subtask.ended:
+                self._began_s = time.monotonic()
+                busy = planner.step(lambda: self.low.inputs.observe(time.monotonic()), self._began_s)
+            self.high.warning = planner.warning
+            if planner.active != self._active:
+                self._active = planner.active
+                self.low.beat()  # at once, or the executor could miss a short task and so its end
+            if self._settings.exit_when_done and planner.subtask.ended:
                 ending.wait(_SETTLE_S)  # the executor hears that the task is over, and brakes
                 return
+            # Being too slow bars arming, and a disarmed robot gives no new timings, so they are taken anew.
+            too_slow = self._latency.p99_s > self._robot.max_inference_s(self._chunk_s)
+            if too_slow and not busy and not self.high.tasks.armed and not ending.wait(_RETIME_S):
+                self._latency.measure(policy)
 
 
 def main(settings: Settings, ros_arguments: Sequence[str]) -> None:
@@ -78,9 +115,12 @@ def main(settings: Settings, ros_arguments: Sequence[str]) -> None:
         spinner.add_node(process.high)
         spinner.add_node(process.low)
         inference = thread.submit(process.infer, ending)
+        waiting = [process.high, process.low]
         try:
             while not inference.done() and not ending.is_set():
                 spinner.spin_once(timeout_sec=0.1)
+                if waiting and process.ready.is_set():
+                    waiting.pop().bring_up()
         finally:
             ending.set()
         inference.result()

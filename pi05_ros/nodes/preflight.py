@@ -16,6 +16,7 @@ def main(settings: Settings, ros_arguments: Sequence[str]) -> None:
         node = Pi05Node("preflight")
         discovered_s = time.monotonic() + _DISCOVERY_S
         from pi05_ros.policy.checkpoint import Checkpoint  # slow to import, so discovery runs meanwhile
+        from pi05_ros.policy.continuation import check_method
 
         robot = load_robot(settings.robot)
         checkpoint = Checkpoint.open(settings.model)
@@ -24,6 +25,8 @@ def main(settings: Settings, ros_arguments: Sequence[str]) -> None:
             checkpoint.check_text(settings.prompt)
         if settings.high_level == "true" and not checkpoint.spec.writes_subtasks:
             raise Pi05Error("high_level is true, but the model was not trained to write subtasks")
+        if settings.chunking == "pinned":
+            check_method(settings.chunking, checkpoint.spec)
         if ending.wait(discovered_s - time.monotonic()):
             raise KeyboardInterrupt
         if node.count_publishers(STATUS):

@@ -14,7 +14,8 @@ from builtin_interfaces.msg import Time
 from diagnostic_msgs.msg import DiagnosticArray, DiagnosticStatus, KeyValue
 from rclpy.clock import Clock, ClockType
 from rclpy.node import Node
-from rclpy.qos import DurabilityPolicy, QoSProfile
+from rclpy.parameter import Parameter
+from rclpy.qos import DurabilityPolicy, QoSProfile, ReliabilityPolicy
 from rclpy.signals import SignalHandlerOptions
 
 PROMPT = "/pi05/prompt"
@@ -25,9 +26,13 @@ SUBTASK = "/pi05/subtask"
 CHUNK = "/pi05/action_chunk"
 STATUS = "/pi05/status"
 POLICY_STATUS = "/pi05/policy_status"
+PULSE = "/pi05/pulse"
+GO_TO_START = "/pi05/go_to_start"
+RUN_TASK = "/pi05/run_task"
 MARKERS = "/pi05/markers"
 
 LATCHED = QoSProfile(depth=1, durability=DurabilityPolicy.TRANSIENT_LOCAL)
+NEWEST = QoSProfile(depth=1, reliability=ReliabilityPolicy.BEST_EFFORT)
 
 
 @contextmanager
@@ -48,7 +53,7 @@ def ros_process(ros_arguments: Sequence[str]) -> Iterator[threading.Event]:
 
 
 def to_stamp(seconds: float) -> Time:
-    whole, nanoseconds = divmod(round(seconds * 1e9), 10**9)
+    whole, nanoseconds = divmod(max(round(seconds * 1e9), 0), 10**9)
     return Time(sec=whole, nanosec=nanoseconds)
 
 
@@ -59,9 +64,20 @@ def to_seconds(stamp: Time) -> float:
 class Pi05Node(Node):
     """Stamps are in ROS time. Everything inside runs on the steady clock, `time.monotonic`."""
 
-    def __init__(self, name: str, namespace: str = "/pi05") -> None:
-        super().__init__(name, namespace=namespace)
+    def __init__(self, name: str, namespace: str = "/pi05", use_sim_time: bool = False) -> None:
+        # There are no parameters to set, and every service slows each spin.
+        overrides = [Parameter("use_sim_time", value=use_sim_time)]
+        super().__init__(name, namespace=namespace, parameter_overrides=overrides, start_parameter_services=False)
         self._steady_clock = Clock(clock_type=ClockType.STEADY_TIME)
+        self._latest_ns = 0
+
+    def clock_problem(self) -> str:
+        return "" if self.get_clock().now().nanoseconds else "use_sim_time is true, but nothing has arrived on /clock"
+
+    def clock_jumped_back(self) -> bool:
+        """Whether ROS time is earlier than at the last call."""
+        before_ns, self._latest_ns = self._latest_ns, self.get_clock().now().nanoseconds
+        return bool(self._latest_ns < before_ns)
 
     def every(self, period_s: float, callback: Callable[[], None]) -> None:
         self.create_timer(period_s, callback, clock=self._steady_clock)

@@ -13,13 +13,15 @@ from typing import Any
 
 import numpy as np
 from geometry_msgs.msg import TwistStamped
+from nav_msgs.msg import Odometry
 from rclpy.executors import SingleThreadedExecutor
 from rclpy.qos import qos_profile_sensor_data
 from sensor_msgs.msg import Image, JointState
+from std_msgs.msg import Bool
 from trajectory_msgs.msg import JointTrajectory
 
 from pi05_ros.files import write_atomically
-from pi05_ros.msg import Subtask
+from pi05_ros.msg import ExecutorStatus, Subtask
 from pi05_ros.nodes import ros
 from pi05_ros.nodes.bringup import Settings
 from pi05_ros.robot.description import Base, load_robot
@@ -44,10 +46,17 @@ class SimulatorNode(ros.Pi05Node):
         self.renderer.observe()  # the first frames compile shaders
         self._ticks = 0
         self._base_columns, self._base_heard_s = robot.columns("base"), -math.inf
-        self._command_stamps_s: deque[float] = deque(maxlen=100_000)
+        self._periods_s: deque[float] = deque(maxlen=100_000)
+        self._moving_stamp_s: float | None = None
+        self._stopped = ""
         self._subtask = Subtask()
         self._began: tuple[float, float] | None = None  # the wall and simulated times of the first subtask
         self._joints = self.create_publisher(JointState, robot.joint_states, 10)
+        assert robot.base and robot.base.odometry
+        self._odometry = self.create_publisher(Odometry, robot.base.odometry, 10)
+        self._motion = Odometry(child_frame_id=robot.base.frame)
+        for switch in robot.stops.values():
+            self.create_publisher(Bool, switch.topic, ros.LATCHED).publish(Bool(data=not switch.stop_when))
         self._cameras = {
             name: self.create_publisher(Image, camera.topic, qos_profile_sensor_data)
             for name, camera in robot.cameras.items()
@@ -58,6 +67,7 @@ class SimulatorNode(ros.Pi05Node):
             else:
                 self.create_subscription(JointTrajectory, part.topic, partial(self._on_trajectory, name), 1)
         self.create_subscription(Subtask, ros.SUBTASK, self._on_subtask, ros.LATCHED)
+        self.create_subscription(ExecutorStatus, ros.STATUS, self._on_status, ros.LATCHED)
 
     def tick(self) -> None:
         world = self.world
@@ -69,6 +79,7 @@ class SimulatorNode(ros.Pi05Node):
         joints.header.stamp = stamp = self.stamp()
         self._joints.publish(joints)
         if self._ticks % _TICKS_PER_FRAME == 0:
+            self._publish_odometry(stamp)
             for name, publisher in self._cameras.items():
                 pixels = self.renderer.image(name)
                 height, width, _ = pixels.shape
@@ -80,16 +91,25 @@ class SimulatorNode(ros.Pi05Node):
         if self.film and self._began:
             self.film.shoot(self._subtask.text)
 
+    def _publish_odometry(self, stamp: Any) -> None:
+        pose, twist = self._motion.pose.pose, self._motion.twist.twist
+        pose.position.x, pose.position.y, heading = self.world.base_pose.tolist()
+        pose.orientation.z, pose.orientation.w = math.sin(heading / 2), math.cos(heading / 2)
+        twist.linear.x, twist.linear.y, twist.angular.z = self.world.base_velocity
+        self._motion.header.stamp, self._motion.header.frame_id = stamp, "odom"
+        self._odometry.publish(self._motion)
+
     def summary(self) -> dict[str, Any]:
         """The score, and the timing since the first subtask."""
         wall_s, simulated_s = np.subtract((time.monotonic(), self.world.data.time), self._began or np.nan).tolist()
-        errors_ms = 1e3 * np.abs(np.diff(self._command_stamps_s) - self.world.robot.period_s)
+        errors_ms = 1e3 * np.abs(np.array(self._periods_s) - self.world.robot.period_s)
         return {
             "progress": self.rubric.progress,
             "picked": self.rubric.picked,
             "placed": self.rubric.placed,
             "said_done": self._subtask.ended and self._subtask.source == "model",
             "seconds": round(simulated_s, 2) if self._began else 0.0,
+            "stopped": self._stopped,
             "real_time_factor": simulated_s / wall_s if self._began else None,
             "period_error_ms": dict(zip(("p50", "p99", "max"), np.percentile(errors_ms, [50, 99, 100]), strict=True))
             if len(errors_ms)
@@ -100,7 +120,11 @@ class SimulatorNode(ros.Pi05Node):
         velocity = (message.twist.linear.x, message.twist.linear.y, message.twist.angular.z)
         if all(map(math.isfinite, velocity)):
             self.world.command[self._base_columns], self._base_heard_s = velocity, time.monotonic()
-            self._command_stamps_s.append(ros.to_seconds(message.header.stamp))
+            # After a zero the executor may go quiet, which is no late command.
+            stamp_s = ros.to_seconds(message.header.stamp)
+            if self._moving_stamp_s is not None:
+                self._periods_s.append(stamp_s - self._moving_stamp_s)
+            self._moving_stamp_s = stamp_s if any(velocity) else None
 
     def _on_trajectory(self, part: str, message: JointTrajectory) -> None:
         """Servos to the last point. Like a trajectory controller, it takes all of its joints or nothing."""
@@ -115,6 +139,10 @@ class SimulatorNode(ros.Pi05Node):
             self.get_logger().warning(f"{part} takes finite positions of: {', '.join(names)}", throttle_duration_sec=1)
             return
         self.world.command[columns] = [positions[message.joint_names.index(name)] for name in names]
+
+    def _on_status(self, message: ExecutorStatus) -> None:
+        if self._began and not self._subtask.ended:
+            self._stopped = message.reason
 
     def _on_subtask(self, message: Subtask) -> None:
         self._subtask = message

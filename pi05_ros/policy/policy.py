@@ -10,9 +10,10 @@ from pi05_ros.engines.devices import choose_device, choose_dtype
 from pi05_ros.engines.torch_engine import TorchEngine
 from pi05_ros.errors import Pi05Error
 from pi05_ros.policy.checkpoint import Checkpoint
+from pi05_ros.policy.continuation import Continuation
 from pi05_ros.policy.images import check_image, letterbox
 from pi05_ros.policy.prompts import Answer, state_bins
-from pi05_ros.policy.tokenizers import EOS
+from pi05_ros.policy.tokenizers import EOS, WordTokenizer
 from pi05_ros.robot.observation import Observation
 
 if TYPE_CHECKING:
@@ -52,10 +53,17 @@ class Policy:
     def engine(self) -> str:
         return self._engine.name
 
-    def warm_up(self, subtasks: bool = True) -> None:
+    @property
+    def sample_text(self) -> str:
+        """Some text that `check_text` accepts."""
+        tokenizer = self._checkpoint.tokenizer
+        return tokenizer.words[0] if isinstance(tokenizer, WordTokenizer) else "pick up the cup"
+
+    def warm_up(self, subtasks: bool = True, jacobian: bool = False) -> None:
         """Pays every first-call cost now, for observations that have all their cameras."""
         subtask_cameras = len(self.spec.cameras) if subtasks and self.spec.writes_subtasks else 0
-        self._engine.warm_up(len(self.spec.action_cameras), subtask_cameras)
+        methods = ["guided"] + ["pinned"] * bool(self.spec.max_pinned_steps) + ["jacobian"] * jacobian
+        self._engine.warm_up(len(self.spec.action_cameras), subtask_cameras, methods)
 
     def check_text(self, text: str) -> None:
         """Raises `Pi05Error` unless `text` can be a task or a subtask in every state."""
@@ -65,15 +73,25 @@ class Policy:
         """A (steps, 32) sample for `act`."""
         return np.random.default_rng(seed).standard_normal((self.config.horizon, self.config.action_dim), np.float32)
 
-    def act(self, observation: Observation, subtask: str, noise: np.ndarray | None = None) -> np.ndarray:
-        """Absolute targets (steps, dimensions) in the checkpoint's units. `noise` fixes the random sample."""
+    def act(
+        self,
+        observation: Observation,
+        subtask: str,
+        noise: np.ndarray | None = None,
+        continuation: Continuation | None = None,
+    ) -> np.ndarray:
+        """Absolute targets (steps, dimensions) in the checkpoint's units.
+
+        `noise` fixes the random sample. With a `continuation`, the chunk joins smoothly onto the one in play.
+        """
         shape = (self.config.horizon, self.config.action_dim)
         noise = self.noise() if noise is None else np.array(noise, np.float32, order="C")
         if noise.shape != shape or not np.isfinite(noise).all():
             raise Pi05Error(f"noise must be finite and of shape {shape}, not {noise.shape}")
         state = self._state(observation)
         inputs = self._inputs(observation, self.spec.action_cameras, subtask, "Action")
-        chunk = self._engine.actions(*inputs, noise)[:, : len(self.spec.action_names)]
+        previous = continuation.prepare(self.spec, self.config, state) if continuation else None
+        chunk = self._engine.actions(*inputs, noise, previous)[:, : len(self.spec.action_names)]
         return (self.spec.action_range.unnormalise(chunk) + self.spec.anchor(state)).astype(np.float32)
 
     def subtask(self, observation: Observation, task: str) -> str:
@@ -85,7 +103,7 @@ class Policy:
         if not self.spec.writes_subtasks:
             raise Pi05Error("this checkpoint was not trained to write subtasks")
         tokens: list[int] = []
-        for token in self._engine.continuation(*self._inputs(observation, self.spec.cameras, task, "Subtask")):
+        for token in self._engine.write(*self._inputs(observation, self.spec.cameras, task, "Subtask")):
             if token == EOS:
                 yield self._checkpoint.tokenizer.decode(tokens)
                 return

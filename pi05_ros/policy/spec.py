@@ -21,6 +21,7 @@ class PolicySpec:
         action_cameras: those that the low level sees.
         relative: action dimensions that the network gives as offsets from the state of the same name.
         writes_subtasks: whether it was trained to.
+        max_pinned_steps: the longest clean prefix that it was trained to continue.
     """
 
     robot: str
@@ -33,6 +34,7 @@ class PolicySpec:
     state_range: Quantiles
     action_range: Quantiles
     writes_subtasks: bool
+    max_pinned_steps: int = 0
 
     def __post_init__(self) -> None:
         for kind, names in (("state", self.state_names), ("action", self.action_names)):

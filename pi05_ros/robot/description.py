@@ -54,6 +54,7 @@ class Base(Section):
 
     type: Literal["twist_stamped"]
     topic: Topic
+    odometry: Topic | None = None
     frame: str = "base_link"
     x: Axis
     y: Axis
@@ -68,10 +69,36 @@ class Timeouts(Section):
     """How old an input may be before the robot stops, and how long a task may take."""
 
     joints_s: PositiveFloat = 0.1
+    odometry_s: PositiveFloat = 0.5
     camera_s: PositiveFloat = 0.5
     camera_skew_s: PositiveFloat = 0.25
     policy_s: float = Field(default=0.5, ge=0.2)
     task_s: PositiveFloat = 600.0
+
+
+class TrackingLimits(Section):
+    """How far the robot may be from every command of the last `lag_s`. The base may be so for `base_s`."""
+
+    joint_rad: PositiveFloat = 0.1
+    joint_m: PositiveFloat = 0.02
+    base_m_s: PositiveFloat = 0.05
+    base_rad_s: PositiveFloat = 0.15
+    base_s: PositiveFloat = 0.5
+    lag_s: float = Field(default=0.15, gt=0, le=2)
+
+
+class Switch(Section):
+    """A `std_msgs/Bool` topic of the robot's own, such as its hardware stop or a take-over button."""
+
+    topic: Topic
+    stop_when: bool = True
+
+
+class DeadMan(Section):
+    """A `std_msgs/Bool` topic that must keep saying true."""
+
+    topic: Topic
+    timeout_s: PositiveFloat = 0.25
 
 
 class Robot(Section):
@@ -83,7 +110,12 @@ class Robot(Section):
     joint_states: Topic
     cameras: dict[str, Camera] = Field(min_length=1)
     parts: dict[str, Annotated[JointGroup | Base, Field(discriminator="type")]] = Field(min_length=1)
+    speed: float = Field(default=0.25, ge=0.01, le=1)
+    start_pose: dict[str, float] = Field(default_factory=dict)
+    stops: dict[str, Switch] = Field(default_factory=dict)
+    dead_man: DeadMan | None = None
     timeouts: Timeouts = Timeouts()
+    tracking: TrackingLimits = TrackingLimits()
 
     @model_validator(mode="after")
     def _consistent(self) -> "Robot":
@@ -96,6 +128,14 @@ class Robot(Section):
         # A model is matched to a robot by name, so an edited copy of sim.yaml must not pass for it.
         if self.name in SIMULATED and (outside := [topic for topic in topics if not topic.startswith("/sim/")]):
             raise ValueError(f"the name {self.name} is the simulator's, but {outside[0]} is not under /sim; rename it")
+        if sum(isinstance(part, Base) for part in self.parts.values()) > 1 or not self.joints:
+            raise ValueError("a robot has at least one joint and at most one base")
+        ranges = {joint.name: (joint.min, joint.max) for joint in self.joints}
+        for name, position in self.start_pose.items():
+            if name not in ranges:
+                raise ValueError(f"start_pose: {name} is not one of: {', '.join(ranges)}")
+            if not ranges[name][0] <= position <= ranges[name][1]:
+                raise ValueError(f"start_pose: {name} is {position}, outside its range {ranges[name]}")
         if "state" in self.cameras:
             raise ValueError("a camera cannot be called 'state'")
         return self
@@ -127,6 +167,14 @@ class Robot(Section):
     def is_joint(self) -> np.ndarray:
         """Which action dimensions are positions; the others are base velocities."""
         return np.array([isinstance(axis, Joint) for _, _, axis in self.dimensions])
+
+    @cached_property
+    def base(self) -> Base | None:
+        return next((part for part in self.parts.values() if isinstance(part, Base)), None)
+
+    def max_inference_s(self, chunk_s: float) -> float:
+        """Half the time that a chunk lasts at this robot's speed. Any slower, and chunks would run out."""
+        return chunk_s / self.speed / 2
 
     @property
     def period_s(self) -> float:

@@ -35,7 +35,7 @@ class Joints:
             return  # a message of velocities alone, or one whose values cannot be matched to names
         for name, position in zip(names, positions, strict=True):
             column = self._columns.get(name)
-            if column is not None and math.isfinite(position) and _is_new(stamp_s, self._stamps_s[column]):
+            if column is not None and math.isfinite(position) and is_new(stamp_s, self._stamps_s[column]):
                 self._positions[column], self._stamps_s[column], self._measured_s[column] = (
                     position,
                     stamp_s,
@@ -45,7 +45,7 @@ class Joints:
     def problem(self, now_s: float) -> str:
         oldest_s = min(self._measured_s)
         what = f"{self._robot.state_names[self._measured_s.index(oldest_s)]} on {self._robot.joint_states}"
-        return _staleness(what, now_s - oldest_s, self._robot.timeouts.joints_s)
+        return staleness(what, now_s - oldest_s, self._robot.timeouts.joints_s)
 
 
 class _Frame(NamedTuple):
@@ -65,7 +65,10 @@ class Inputs:
 
     def __init__(self, robot: Robot, cameras: Sequence[str]) -> None:
         self._robot, self._cameras = robot, tuple(cameras)
-        self._joints = Joints(robot)
+        self.forget_readings()
+
+    def forget_readings(self) -> None:
+        self._joints = Joints(self._robot)
         self._poses: deque[_Pose] = deque(maxlen=256)
         self._frames: dict[str, _Frame] = {}
         self._flaws: dict[str, str] = {}
@@ -77,7 +80,7 @@ class Inputs:
 
     def put_frame(self, camera: str, decode: Callable[[], np.ndarray], stamp_s: float, measured_s: float) -> None:
         """`decode` gives RGB. It is called only if the frame is used."""
-        if camera not in self._frames or _is_new(stamp_s, self._frames[camera].stamp_s):
+        if camera not in self._frames or is_new(stamp_s, self._frames[camera].stamp_s):
             self._frames[camera] = _Frame(decode, stamp_s, measured_s)
             self._flaws.pop(camera, None)
 
@@ -87,9 +90,10 @@ class Inputs:
 
     def camera_problem(self, now_s: float) -> str:
         for name in self._cameras:
-            age_s = now_s - self._frames[name].measured_s if name in self._frames else math.inf
-            if stale := _staleness(self._robot.cameras[name].topic, age_s, self._robot.timeouts.camera_s):
-                return f"{stale}: {self._flaws[name]}" if name in self._flaws else stale
+            frame, flaw = self._frames.get(name), self._flaws.get(name)
+            age_s = now_s - frame.measured_s if frame else math.inf
+            if stale := staleness(self._robot.cameras[name].topic, age_s, self._robot.timeouts.camera_s):
+                return f"{stale}: {flaw}" if flaw else stale
         return ""
 
     def skew(self) -> str:
@@ -114,11 +118,11 @@ class Inputs:
         return Observation(images, pose.state, stamps_s), pose.measured_s
 
 
-def _is_new(stamp_s: float, previous_s: float) -> bool:
+def is_new(stamp_s: float, previous_s: float) -> bool:
     return stamp_s == 0 or stamp_s != previous_s  # some drivers never fill in the stamp
 
 
-def _staleness(what: str, age_s: float, limit_s: float) -> str:
+def staleness(what: str, age_s: float, limit_s: float) -> str:
     if age_s == math.inf:
         return f"nothing has arrived for {what}"
     return f"{what} is {age_s:.2f} s old (limit {limit_s} s)" if age_s > limit_s else ""

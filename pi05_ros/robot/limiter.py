@@ -31,12 +31,18 @@ class Limiter:
 
     @property
     def at_rest(self) -> bool:
-        return not self._velocity.any()
+        return bool(np.abs(self._velocity).max() < 1e-9)
 
     def clip(self, targets: np.ndarray) -> np.ndarray:
         """`targets` within the joints' ranges and the base's speeds."""
         low = np.where(self._is_joint, self._low, -self._max_velocity)
         return targets.astype(np.float64).clip(low, np.where(self._is_joint, self._high, self._max_velocity))
+
+    def clip_joints(self, state: np.ndarray) -> np.ndarray:
+        return state.clip(self._low[self._is_joint], self._high[self._is_joint])
+
+    def forget_velocity(self) -> None:
+        self._velocity = np.zeros_like(self._velocity)
 
     def follow(self, target: np.ndarray, target_velocity: np.ndarray | float = 0.0) -> np.ndarray:
         """The next command toward `target`, whose joints move at `target_velocity`."""

@@ -1,5 +1,6 @@
 """Decides which level runs next, and with which words."""
 
+import itertools
 import math
 import random
 import re
@@ -10,17 +11,18 @@ from typing import TYPE_CHECKING, Literal
 from pi05_ros.errors import Pi05Error
 from pi05_ros.robot.chunk import Chunk
 from pi05_ros.robot.observation import Observation
+from pi05_ros.runtime.chunking import Chunking
 
 if TYPE_CHECKING:
     from pi05_ros.policy.policy import Policy
 
 SUBTASK_PERIOD_S = 1.0
-ACTION_PERIOD_S = 0.2
 OVERRIDE_S = 30.0
 DONE = "done"
 DONE_VOTES = 2  # in a row, since one early "done" would abandon the job
 
 Observe = Callable[[], tuple[Observation, float] | None]
+OnEnd = Callable[[bool, str], None]
 
 
 def is_stop_request(text: str) -> bool:
@@ -53,8 +55,10 @@ class Planner:
         *,
         high_level: bool,
         time_limit_s: float,
+        chunking: Chunking,
         seed: int | None = None,
     ) -> None:
+        self.chunking = chunking
         self.task = ""
         self.subtask = Subtask("", "none", "")
         self.warning = ""
@@ -65,19 +69,28 @@ class Planner:
         self._override_ends_s: float | None = None
         self._decoding: Iterator[str | None] | None = None
         self._done_votes = 0
-        self._subtask_due_s = self._action_due_s = -math.inf
-        self._worked_s = 0.0
+        self._subtask_due_s = -math.inf
+        self._time_left_s = time_limit_s
+        self._on_end: OnEnd | None = None
+        self._chunk_ids = itertools.count(1)
         self._last_step_s: float | None = None
 
     @property
     def active(self) -> bool:
         return bool(self.task) or self._override_ends_s is not None
 
-    def set_task(self, text: str) -> None:
-        """Starts a task; empty text cancels it. Text that the model cannot take raises, and changes nothing."""
+    def set_task(self, text: str, time_limit_s: float | None = None, on_end: OnEnd | None = None) -> None:
+        """Starts a task; empty text cancels it. Text that the model cannot take raises, and changes nothing.
+
+        `on_end` is told whether the task succeeded, and how it ended. Such a task ends on disarming.
+        """
         if text := text.strip():
             self._policy.check_text(text)
-        self.task, self._worked_s = text, 0.0
+        if on_end and not (text and self._epoch):
+            raise Pi05Error("the robot is not armed" if text else "the text is empty")
+        self._report_end(False, "another task replaced it" if text else "it was cancelled")
+        self.task, self._on_end = text, on_end
+        self._time_left_s, self._last_step_s = time_limit_s or self._time_limit_s, None
         self._start_afresh()
 
     def override(self, text: str, now_s: float) -> None:
@@ -94,37 +107,55 @@ class Planner:
     def set_epoch(self, epoch: str | None) -> None:
         """The executor's epoch, or None while it is disarmed. A task outlasts disarming; an override does not."""
         if epoch != self._epoch:
-            self._epoch, self._last_step_s = epoch, None
+            if self._on_end:
+                self._report_end(False, "the robot was disarmed")
+                self.task = ""
+            self._epoch = epoch
+            self.chunking.reset()
             self._start_afresh()
 
     def step(self, observe: Observe, now_s: float) -> bool:
         """Returns whether it ran the network, in which case more work may be waiting."""
-        if self._epoch is None:
+        self._keep_time(now_s)
+        if self._epoch is None or not self.active:
             return False
-        if self._override_ends_s is None and self._last_step_s is not None:
-            self._worked_s += now_s - self._last_step_s
-        self._last_step_s = now_s
+        if self.subtask.source != "none" and self.chunking.is_due(now_s):
+            return self._act(observe, now_s, self._epoch)
+        return self._think(observe, now_s)
+
+    def _keep_time(self, now_s: float) -> None:
+        """A task's time runs from when the robot is first armed for it, except during overrides."""
+        if self._last_step_s is not None and self._override_ends_s is None:
+            self._time_left_s -= now_s - self._last_step_s
+        if self._last_step_s is not None or self._epoch is not None:
+            self._last_step_s = now_s
         if self._override_ends_s is not None and now_s >= self._override_ends_s:
             self._start_afresh()
-        if self.task and self._worked_s > self._time_limit_s:
+        if self.task and self._time_left_s < 0:
             self._end(Subtask("", "time_limit", self.task, ended=True))
-        if not self.active:
-            return False
-        acting = self.subtask.source != "none" and now_s >= self._action_due_s
-        # If passes are so slow that one is always due, the high level still gets a token after each.
-        acted = acting and self._act(observe, now_s, self._epoch)
-        return self._think(observe, now_s) or acted
 
     def _act(self, observe: Observe, now_s: float, epoch: str) -> bool:
         if (seen := observe()) is None:
             return False
         observation, measured_s = seen
-        self._action_due_s = now_s + ACTION_PERIOD_S - 1e-6
         seed, spec, text = self._seeds.getrandbits(32), self._policy.spec, self.subtask.text
-        targets = self._policy.act(observation, text, self._policy.noise(seed))
-        self._on_chunk(
-            Chunk(spec.action_names, targets, measured_s, 1 / spec.rate_hz, epoch, text, seed, observation.stamps_s)
+        continuation = self.chunking.continuation(measured_s)
+        targets = self._policy.act(observation, text, self._policy.noise(seed), continuation)
+        chunk = Chunk(
+            spec.action_names,
+            self.chunking.trim(targets),
+            measured_s,
+            1 / spec.rate_hz,
+            epoch,
+            id=next(self._chunk_ids),
+            subtask=text,
+            noise_seed=seed,
+            input_stamps_s=observation.stamps_s,
+            prefix=continuation.targets if continuation else None,
+            delay=continuation.delay if continuation else 0,
         )
+        self.chunking.sent(chunk, now_s)
+        self._on_chunk(chunk)
         return True
 
     def _think(self, observe: Observe, now_s: float) -> bool:
@@ -164,8 +195,16 @@ class Planner:
     def _end(self, last_word: Subtask) -> None:
         self.task, self._decoding = "", None
         self._say(last_word)
+        done = last_word.source == "model"
+        self._report_end(done, "the model said it was done" if done else "it reached its time limit")
+
+    def _report_end(self, success: bool, how: str) -> None:
+        if self._on_end:
+            self._on_end(success, how)
+        self._on_end = None
 
     def _say(self, subtask: Subtask) -> None:
         if subtask != self.subtask:
-            self.subtask, self._action_due_s = subtask, -math.inf
+            self.subtask = subtask
+            self.chunking.hurry()
             self._on_subtask(subtask)

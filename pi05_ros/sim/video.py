@@ -61,7 +61,7 @@ class Film:
         camera = mujoco.MjvCamera()
         camera.lookat[:] = (-0.1, world.kitchen.sink_y, world.kitchen.counter_height + 0.1)
         # From the end of the counter that has no fridge in the way.
-        camera.distance, camera.elevation, camera.azimuth = 2.0, -35, 72 if world.kitchen.fridge_side else -72
+        camera.distance, camera.elevation, camera.azimuth = 2.1, -46, 66 if world.kitchen.fridge_side else -66
         picture = room.image(camera)
         picture[-32:] //= 3
         cv2.putText(

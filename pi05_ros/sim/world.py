@@ -25,6 +25,7 @@ class World:
         self.data = mujoco.MjData(self.model)
         self._state_slots = self._slots(robot.state_names)
         self._base_slots = self._slots(BASE_JOINTS)
+        self._base_freedoms = [self.model.joint(name).dofadr[0] for name in BASE_JOINTS]
         self._base_columns = robot.columns("base")
         self.dish_bodies = [self.model.body(f"dish{index}").id for index in range(len(self.kitchen.dishes))]
         self._fingers = {
@@ -50,6 +51,13 @@ class World:
     def base_pose(self) -> np.ndarray:
         """The base's x, y and heading."""
         return self.data.qpos[self._base_slots]
+
+    @property
+    def base_velocity(self) -> tuple[float, float, float]:
+        """Forward, leftward and turning, as odometry would give them."""
+        x, y, turn = self.data.qvel[self._base_freedoms].tolist()
+        cos, sin = math.cos(self.base_pose[2]), math.sin(self.base_pose[2])
+        return cos * x + sin * y, cos * y - sin * x, turn
 
     @property
     def dish_positions(self) -> np.ndarray:

@@ -73,6 +73,8 @@ class Batches:
             batch["boxes"] = arrays["boxes"][view_rows, slots]
         if "goal" in arrays:
             batch["goal"] = arrays["goal"][rows]
+        if "prefix_steps" in arrays:
+            batch["prefix_steps"] = arrays["prefix_steps"][rows]
         generator = torch.Generator().manual_seed(int(rng.integers(2**63)))
         draws = recipe.noise_draws * recipe.batch_size
         return {key: torch.from_numpy(np.ascontiguousarray(value)) for key, value in batch.items()} | {

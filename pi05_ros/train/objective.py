@@ -13,6 +13,7 @@ from pi05_ros.train.recipe import Recipe
 
 _CELLS = 4  # heat-map cells along each side of an image token
 _HUBER = 0.1
+_NEAR_STEPS = 20
 
 
 class Objective(nn.Module):
@@ -37,15 +38,7 @@ class Objective(nn.Module):
         image_tokens = seen[: len(tokens) * self._action_cameras].reshape(len(tokens), -1, seen.shape[-1])
         hidden, cache = network.prefix(image_tokens, tokens, tokens != PAD, finish=False)
 
-        # The expert is cheap beside the prefix, so each prefix serves several noise samples.
-        draws = recipe.noise_draws
-        keys, values = cache.keys.repeat(1, draws, 1, 1), cache.values.repeat(1, draws, 1, 1)
-        actions = batch["actions"].repeat(draws, 1, 1)
-        error = flow_error(
-            network, Cache(keys, values, cache.valid.repeat(draws, 1)), actions, batch["noise"], batch["time"]
-        )
-        losses = {"flow": recipe.flow_weight * _huber(error)}
-
+        losses = {"flow": recipe.flow_weight * self._flow_loss(cache, batch)}
         ends = [hidden[torch.arange(len(hidden)), cache.valid.sum(1) - 1]]
         if "answers" in batch:
             losses["subtask"], question_end = self._subtask_loss(seen, batch)
@@ -56,8 +49,22 @@ class Objective(nn.Module):
             # The second half magnifies the last few centimetres.
             goal = torch.cat([batch["goal"], torch.tanh(10 * batch["goal"])], -1)
             errors = [self.goal_head(rms_norm(end, end.new_ones(1))).float() - goal[: len(end)] for end in ends]
-            losses["goal"] = recipe.goal_weight * _huber(torch.cat(errors))
+            losses["goal"] = recipe.goal_weight * _huber(torch.cat(errors)).mean()
         return losses
+
+    def _flow_loss(self, cache: Cache, batch: Batch) -> Tensor:
+        # The expert is cheap beside the prefix, so each prefix serves several noise samples.
+        draws, time = self._recipe.noise_draws, batch["time"]
+        keys, values = (tensor.repeat(1, draws, 1, 1) for tensor in (cache.keys, cache.values))
+        actions = batch["actions"].repeat(draws, 1, 1)
+        free_step = torch.arange(actions.shape[1], device=time.device)[None]
+        if "prefix_steps" in batch:
+            free_step = free_step - batch["prefix_steps"].repeat(draws, 1)
+            time = time * (free_step[:, :: self.network.config.steps_per_token] >= 0)
+        cache = Cache(keys, values, cache.valid.repeat(draws, 1))
+        error = flow_error(self.network, cache, actions, batch["noise"], time)
+        weights = (free_step >= 0) * torch.where(free_step < _NEAR_STEPS, self._recipe.near_weight, 1.0)
+        return (_huber(error).mean(-1) * weights).mean() / weights.mean()
 
     def _subtask_loss(self, seen: Tensor, batch: Batch) -> tuple[Tensor, Tensor]:
         tokens, lengths, answers = batch["subtask_tokens"], batch["question_lengths"][:, None], batch["answers"]
@@ -87,4 +94,4 @@ class Objective(nn.Module):
 
 def _huber(error: Tensor) -> Tensor:
     """Under a squared error, the rare frames with two good answers would drown out precision elsewhere."""
-    return F.smooth_l1_loss(error, torch.zeros_like(error), beta=_HUBER)
+    return F.smooth_l1_loss(error, torch.zeros_like(error), reduction="none", beta=_HUBER)

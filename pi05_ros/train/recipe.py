@@ -16,6 +16,7 @@ class Recipe(Section):
     weight_decay: NonNegativeFloat = 0.05
     warm_up_steps: PositiveInt = 100
     flow_weight: NonNegativeFloat = 10.0
+    near_weight: PositiveFloat = 1.0
     heat_map_weight: NonNegativeFloat = 1.0
     goal_weight: NonNegativeFloat = 2.0
     subtask_only_cameras: tuple[str, ...] = ("rear",)

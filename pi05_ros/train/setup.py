@@ -3,6 +3,7 @@
 from dataclasses import replace
 from pathlib import Path
 
+import numpy as np
 import torch
 from torch import nn
 
@@ -27,6 +28,9 @@ def describe(frames: Frames, size: NetworkConfig, recipe: Recipe, folder: Path) 
         raise Pi05Error(f"chunks are {steps} by {width}, but must be {size.horizon} by at most {size.action_dim}")
     if unknown := [name for name in recipe.subtask_only_cameras if name not in frames.cameras]:
         raise Pi05Error(f"subtask_only_cameras: {unknown[0]!r} is not one of: {', '.join(frames.cameras)}")
+    prefixes = frames.arrays.get("prefix_steps", np.zeros(1))
+    if np.any((prefixes % size.steps_per_token != 0) | (prefixes < 0) | (prefixes >= steps)):
+        raise Pi05Error(f"prefix_steps must be multiples of {size.steps_per_token}, from 0 to under {steps}")
     every = slice(None, None, max(len(frames) // _STATISTICS_FRAMES, 1))
     states, chunks = frames.arrays["observation.state"][every], frames.arrays["action_chunk"][every]
     spec = PolicySpec(
@@ -44,6 +48,7 @@ def describe(frames: Frames, size: NetworkConfig, recipe: Recipe, folder: Path) 
         state_range=Quantiles.fit(states),
         action_range=Quantiles.fit(chunks[:, 0]),
         writes_subtasks=frames.tasks != frames.subtasks,
+        max_pinned_steps=int(prefixes.max()),
     )
     spec = replace(spec, action_range=Quantiles.fit(chunks - spec.anchor(states)))
     tokenizer = WordTokenizer.fit({*frames.tasks, *frames.subtasks})

@@ -114,4 +114,4 @@ def _continuing(start: Checkpoint, fresh: Checkpoint) -> Checkpoint:
     for key in ("robot", "rate_hz", "cameras", "state_names", "action_names"):
         if (ours := getattr(start.spec, key)) != (theirs := getattr(fresh.spec, key)):
             raise Pi05Error(f"{start.folder} has {key} {ours}, but the dataset has {theirs}")
-    return replace(start, folder=fresh.folder)
+    return replace(start, folder=fresh.folder, spec=replace(start.spec, max_pinned_steps=fresh.spec.max_pinned_steps))
