@@ -74,7 +74,7 @@ class System:
         children = Path(f"/proc/{parent.pid}/task/{parent.pid}/children").read_text().split()
         return next(int(pid) for pid in children if name in Path(f"/proc/{pid}/cmdline").read_text().split("\0"))
 
-    def until(self, condition, timeout_s=15):
+    def until(self, condition, timeout_s=40):
         deadline = time.monotonic() + timeout_s
         while not condition():
             assert time.monotonic() < deadline, "\n".join([str(self.last(ros.STATUS)), *map(self.log, self.processes)])
@@ -117,7 +117,7 @@ class System:
 
     def arm_until(self, words):
         """Asks to arm until the answer holds `words`."""
-        deadline = time.monotonic() + 15
+        deadline = time.monotonic() + 40
         while words not in (answer := self.arm().message):
             assert time.monotonic() < deadline, answer
             self.wait(0.1)

@@ -93,6 +93,22 @@ def test_decoded_text_ignores_padding_and_interleaved_action_passes(golden, gold
     assert plain[0] == golden["next_token_logits"][0].argmax()
 
 
+def test_warming_up_meets_every_shape_that_a_prompt_can_have(monkeypatch):
+    engine, shapes = TorchEngine(random_network(SIZES["nano"], torch.float32, "cpu"), 64), set()
+
+    def run(function, *inputs):
+        shapes.add((function, *(tensor.shape for tensor in inputs)))
+        return function(*inputs)
+
+    monkeypatch.setattr(engine, "_run", run)
+    engine.warm_up(3, 4)
+    warmed, images, noise = set(shapes), np.zeros((4, 128, 128, 3), np.uint8), np.zeros((50, 32), np.float32)
+    for length in (2, 20, 64, 65, 200):
+        engine.actions(images[:3], range(3), [7] * length, noise, ("guided", noise, noise))
+        list(engine.write(images, range(4), [7] * length))
+    assert shapes == warmed
+
+
 def test_bfloat16_stays_near_float32(golden, golden_network, engine_inputs):
     engine = TorchEngine(copy.deepcopy(golden_network).cast(torch.bfloat16))
     actions, expected = (

@@ -70,6 +70,10 @@ def test_overrides_steer_and_each_kind_of_stop_holds_until_armed_again(system):
     poisoned.targets[0] = float("nan")
     system.publish(ros.CHUNK, poisoned)
     assert_halted(system, "not finite")
+    system.rearm()
+    poisoned.epoch, poisoned.targets = system.status().epoch, poisoned.targets[1:]
+    system.publish(ros.CHUNK, poisoned)
+    assert_halted(system, "shape")
 
     second = system.start("up")
     system.until(lambda: second.poll() is not None)

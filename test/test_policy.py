@@ -151,6 +151,16 @@ def test_a_truncated_file_is_named(folder, name):
         Policy.load(folder)
 
 
+@pytest.mark.parametrize("name", ["model.safetensors", "config.json", "words.json", "robot.yaml"])
+def test_a_pickle_or_random_bytes_are_refused_unread(folder, name):
+    trap = f"cos\nmkdir\n(V{folder}/sprung\ntR.".encode()
+    for content in (trap, np.random.default_rng(0).bytes(500)):
+        (folder / name).write_bytes(content)
+        with pytest.raises(Pi05Error, match=name):
+            load_robot(folder / name) if name == "robot.yaml" else Policy.load(folder)
+    assert not (folder / "sprung").exists()
+
+
 def test_a_later_format_is_refused_by_its_version(folder):
     config = json.loads((folder / "config.json").read_text())
     (folder / "config.json").write_text(json.dumps(config | {"format_version": 2}))

@@ -73,3 +73,26 @@ def test_a_frozen_process_stops_the_robot_which_then_recovers(system, victim, re
     finally:
         os.kill(pid, signal.SIGCONT)
     system.until(lambda: system.status().armed and system.base_speed() > 0)
+
+
+def test_a_long_warm_up_keeps_its_heartbeat_and_bars_arming(system, tmp_path):
+    slow_policy = f"""
+import os, time
+from pi05_ros import Policy, cli
+warm_up = Policy.warm_up
+def slowly(*arguments, **options):
+    while not os.path.exists("{tmp_path}/go"):
+        time.sleep(0.05)
+    warm_up(*arguments, **options)
+Policy.warm_up = slowly
+cli.main(["node", "policy", "{{}}"])"""
+    system.run("-c", slow_policy)
+    for name in ("executor", "guard", "simulator"):
+        system.start("node", name, '{"seed": 90000}')
+    try:
+        system.arm_until("warming up")
+        system.wait(1.5)
+        assert "warming up" in system.arm().message
+    finally:
+        (tmp_path / "go").touch()
+    drive(system)

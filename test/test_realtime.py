@@ -56,7 +56,7 @@ def test_guidance_without_the_jacobian_at_pi_s_settings(golden, golden_network, 
 
 
 def test_padding_after_a_short_remainder_carries_no_weight(policy):
-    _, _, weights = Continuation(np.ones((3, 18)), 2).prepare(policy.spec, policy.config, np.zeros(15))
+    _, _, weights = Continuation(np.ones((3, 18)), 2, "guided").prepare(policy.spec, policy.config, np.zeros(15))
     assert weights[:3, :18].all()
     assert not weights[3:].any()
     assert not weights[:, 18:].any()
@@ -77,14 +77,14 @@ def test_auto_pins_only_what_the_checkpoint_was_trained_for(policy, trained, del
     assert (chosen, (weights[:, 0] == 1).sum()) == (method, held)
 
 
-@pytest.mark.parametrize("method", ["guided", "jacobian"])
+@pytest.mark.parametrize("method", ["guided", "jacobian", "pinned"])
 def test_a_continued_chunk_starts_nearer_the_old_one(policy, observation, method):
     old = policy.act(observation, "move left", policy.noise(0))
     fresh, continued = (
         policy.act(observation, "move right", policy.noise(1), continuation)
         for continuation in (None, Continuation(old, 10, method))
     )
-    assert np.abs(continued - old)[:10].mean() < np.abs(fresh - old)[:10].mean() * (0.2 if method == "guided" else 1)
+    assert np.abs(continued - old)[:10].mean() < np.abs(fresh - old)[:10].mean() * (1 if method == "jacobian" else 0.2)
 
 
 @pytest.mark.parametrize(
@@ -92,7 +92,7 @@ def test_a_continued_chunk_starts_nearer_the_old_one(policy, observation, method
     [
         (Continuation(np.zeros((5, 14)), 1), r"\(steps, 18\)"),
         (Continuation(np.full((5, 18), np.nan), 1), "finite"),
-        (Continuation(np.zeros((5, 18)), 1, "pinned"), "not trained for pinned"),
+        (Continuation(np.zeros((5, 18)), 1, "glued"), "not one of: auto"),
     ],
 )
 def test_a_bad_continuation_is_refused(policy, observation, continuation, cause):
@@ -100,7 +100,7 @@ def test_a_bad_continuation_is_refused(policy, observation, continuation, cause)
         policy.act(observation, "move left", continuation=continuation)
 
 
-def test_under_delay_guidance_joins_chunks_that_otherwise_jump():
-    guided, naive = (run_home(Trial(delay_s=0.2, chunking=mode), 90_003) for mode in ("auto", "naive"))
-    assert guided.progress >= 0.75
-    assert guided.seam_peak <= 1.2 * guided.inside_peak < naive.seam_peak
+def test_under_delay_chunks_join_that_otherwise_jump():
+    joined, naive = (run_home(Trial(delay_s=0.2, chunking=mode), 90_003) for mode in ("auto", "naive"))
+    assert joined.progress >= 0.75
+    assert joined.seam_peak <= 1.2 * joined.inside_peak < naive.seam_peak

@@ -1,5 +1,6 @@
 import json
 import shutil
+from dataclasses import replace
 
 import numpy as np
 import pyarrow.parquet as pq
@@ -41,6 +42,16 @@ def test_a_dataset_reads_back_as_the_same_seed_makes_it(dataset, robot):
 def test_a_stored_dataset_of_the_first_release_still_trains(tmp_path, golden_folder):
     train([golden_folder.parent / "dataset_v1"], "nano", 1, tmp_path / "out", SMALL, "cpu")
     assert Policy.load(tmp_path / "out").spec.robot == "sim"
+
+
+def test_a_delayed_chunk_opens_with_what_was_executed_and_joins_within_the_limits(robot, tmp_path):
+    episode = demonstrate(robot, 0.4, True, 7)
+    write_dataset(tmp_path / "set", [episode], features(robot, True), FPS, robot.name)
+    arrays = Frames([tmp_path / "set"]).arrays
+    chunks = arrays["action_chunk"][arrays["prefix_steps"][:, 0] > 0]
+    assert np.abs(np.diff(chunks[:, :, :6], 2, axis=1)).max() * 50**2 < 15.01
+    train([tmp_path / "set"], "nano", 1, tmp_path / "out", SMALL, "cpu")
+    assert Policy.load(tmp_path / "out").spec.max_pinned_steps == 20
 
 
 def test_an_interrupted_dataset_keeps_its_episodes(tmp_path, robot):
@@ -106,4 +117,4 @@ def test_training_from_a_checkpoint_keeps_its_statistics_and_never_overwrites_it
     with pytest.raises(Pi05Error, match="holds no run to resume"):
         train([dataset], "nano", 1, start, SMALL, "cpu", init=start)
     train([dataset], "nano", 1, tmp_path / "tuned", SMALL, "cpu", init=start)
-    assert Policy.load(tmp_path / "tuned").spec == policy.spec
+    assert Policy.load(tmp_path / "tuned").spec == replace(policy.spec, max_pinned_steps=0)

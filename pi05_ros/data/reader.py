@@ -60,7 +60,7 @@ class Frames:
                 images += table[IMAGE_PREFIX + name].combine_chunks().field("bytes").to_pylist()
             for key, rows in parts.items():
                 shape, values = self.features[key]["shape"], table[key].combine_chunks()
-                for _ in shape:
+                while isinstance(values, pa.ListArray | pa.FixedSizeListArray):
                     values = values.flatten()
                 rows.append(np.array(values, np.float32).reshape(len(table), *shape))
                 finite = np.isfinite(rows[-1]).reshape(len(table), -1).all(1)

@@ -57,7 +57,7 @@ class _Writer:
                 self._samples[key].append(decode_image(values[0])[::16, ::16].reshape(-1, 3, 1, 1) / np.float32(255))
             else:
                 array = np.array(values, np.float32)
-                columns[key] = _nested(array)
+                columns[key] = _nested(array[:, 0] if array.shape[1:] == (1,) else array)  # LeRobot's scalars
                 if array.ndim == 2:
                     self._samples[key].append(array)
         frames = np.arange(length)

@@ -71,7 +71,7 @@ class TorchEngine:
         size, longest = self.config.vision.image_size, self.config.max_text_tokens
         noise = np.zeros((self.config.horizon, self.config.action_dim), np.float32)
         images = np.zeros((max(action_cameras, subtask_cameras), size, size, 3), np.uint8)
-        for length in range(1, longest + 1, self._text_bucket) if self._graphs else [1]:
+        for length in range(1, longest + 1, self._text_bucket) if self._text_bucket > 1 else [1]:
             for previous in (None, *((method, noise, noise) for method in methods)):
                 self.actions(images[:action_cameras], range(action_cameras), [0] * length, noise, previous)
             if subtask_cameras:
