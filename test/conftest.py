@@ -11,7 +11,7 @@ from pi05_ros import Policy
 from pi05_ros.model.config import NetworkConfig, VisionConfig
 from pi05_ros.model.weights import load_network
 from pi05_ros.policy.openpi_weights import pack
-from pi05_ros.robot.description import load_robot
+from pi05_ros.robot.description import Robot, load_robot
 from pi05_ros.sim.cameras import Renderer
 from pi05_ros.sim.world import World
 
@@ -51,6 +51,12 @@ def golden_network(golden_folder):
 @pytest.fixture(scope="session")
 def robot():
     return load_robot("sim")
+
+
+@pytest.fixture(scope="session")
+def strict_robot():
+    """With the default tracking limits, which the simulator's file relaxes."""
+    return Robot.model_validate(load_robot("sim").model_dump(exclude={"tracking"}))
 
 
 @pytest.fixture(scope="session")

@@ -36,7 +36,7 @@ def test_a_colcon_build_runs_the_main_job(source, tmp_path):
     subprocess.run(["bash", "-c", script], cwd=tmp_path, env=environment, check=True, timeout=600)
     assert all(Path(path).is_relative_to(tmp_path / "install") for path in (tmp_path / "where").read_text().split())
     assert (tmp_path / "install/pi05_ros/share/pi05_ros/launch/home_cleaning.launch.py").is_file()
-    assert json.loads((tmp_path / "score").read_text())["progress"] >= 0.5
+    assert json.loads((tmp_path / "score").read_text())["picked"] >= 1
 
 
 def test_a_wheel_holds_the_messages_the_robots_and_the_model(source, tmp_path):

@@ -78,7 +78,9 @@ class Drivers:
 
 @pytest.fixture
 def launch(system, robot, tmp_path):
-    fields = robot.model_dump(mode="json", exclude_defaults=True) | {"dead_man": {"topic": "/dead_man", "timeout_s": 0.5}}
+    fields = robot.model_dump(mode="json", exclude_defaults=True) | {
+        "dead_man": {"topic": "/dead_man", "timeout_s": 0.5}
+    }
     fields |= {"timeouts": {"joints_s": 0.5}, "tracking": {"lag_s": 0.5}}  # the drivers share a thread with the test
     (tmp_path / "robot.yaml").write_text(yaml.safe_dump(fields, sort_keys=False))
     return lambda *arguments: system.start("up", f"robot:={tmp_path}/robot.yaml", *arguments)
