@@ -1,4 +1,4 @@
-"""Draws docs/delay.png from `pi05 eval`. Needs matplotlib: python scripts/plot_delay.py [HOMES]."""
+"""Draws docs/delay.png from `pi05 eval`. It needs matplotlib."""
 
 import json
 import subprocess
@@ -8,12 +8,12 @@ from pathlib import Path
 from matplotlib import pyplot
 
 DELAYS_MS = (0, 100, 200, 300)
-MODES = ("pinned", "guided", "naive", "synchronous")
+HOMES = {"pinned": 50, "guided": 10, "naive": 10, "synchronous": 10}
 DOCS = Path(__file__).resolve().parent.parent / "docs"
 
 
-def evaluate(mode: str, delay_ms: int, homes: str) -> dict[str, float]:
-    options = ["--episodes", homes, "--chunking", mode, "--delay-ms", str(delay_ms), "--json"]
+def evaluate(mode: str, delay_ms: int) -> dict[str, float]:
+    options = ["--episodes", str(HOMES[mode]), "--chunking", mode, "--delay-ms", str(delay_ms), "--json"]
     result = subprocess.run([sys.executable, "-m", "pi05_ros", "eval", *options], stdout=subprocess.PIPE, check=True)
     summary = json.loads(result.stdout)
     del summary["homes"]
@@ -40,5 +40,4 @@ def draw(results: dict[str, list[dict[str, float]]]) -> None:
 
 
 if __name__ == "__main__":
-    homes = sys.argv[1] if len(sys.argv) > 1 else "20"
-    draw({mode: [evaluate(mode, delay_ms, homes) for delay_ms in DELAYS_MS] for mode in MODES})
+    draw({mode: [evaluate(mode, delay_ms) for delay_ms in DELAYS_MS] for mode in HOMES})

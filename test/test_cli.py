@@ -29,7 +29,7 @@ def test_every_command_has_help(command, capsys):
         (["up", "video:=film.txt"], ".mp4 or .gif"),
         (["eval", "--model", "nowhere", "--episodes", "1"], "nowhere is not a checkpoint folder"),
         (["eval", "--robot", "sim19", "--episodes", "1"], "cannot drive 'sim19'"),
-        (["eval", "--robot", "mine.yaml", "--live"], "neither a file"),
+        (["eval", "--robot", "mine.yaml", "--live"], "only a simulated robot"),
         (["train", "--dataset", "nowhere", "--steps", "1", "--out", "never"], "not a LeRobot dataset"),
     ],
 )

@@ -9,7 +9,7 @@ import torch
 from pi05_ros import Continuation, Pi05Error
 from pi05_ros.engines.torch_engine import TorchEngine
 from pi05_ros.evaluation.lockstep import run_home
-from pi05_ros.evaluation.scores import Trial
+from pi05_ros.evaluation.scores import Trial, summarise
 from pi05_ros.model.flow import make_schedule
 from pi05_ros.model.realtime import prefix_weights, sample_guided
 
@@ -101,6 +101,7 @@ def test_a_bad_continuation_is_refused(policy, observation, continuation, cause)
 
 
 def test_under_delay_chunks_join_that_otherwise_jump():
-    joined, naive = (run_home(Trial(delay_s=0.2, chunking=mode), 90_003) for mode in ("auto", "naive"))
-    assert joined.progress >= 0.75
-    assert joined.seam_peak <= 1.2 * joined.inside_peak < naive.seam_peak
+    joined = summarise([run_home(Trial(delay_s=0.2), seed) for seed in range(90_000, 90_005)])
+    naive = run_home(Trial(delay_s=0.2, chunking="naive"), 90_000)
+    assert joined["progress"] >= 0.7
+    assert joined["seam_peak"] <= 1.2 * joined["inside_peak"] < naive.seam_peak

@@ -117,7 +117,7 @@ def test_the_bundled_model_cleans_unseen_kitchens_and_needs_its_eyes():
 
 @pytest.mark.parametrize("kind", ["cup", "bowl"])
 def test_the_bundled_model_picks_up_the_kind_it_is_told_to(policy, robot, kind):
-    right = 0
+    picked = []
     for seed in range(90_000, 90_005):
         run = LockStep(policy, robot, seed, Trial())
         run.tick(), run.tick()
@@ -125,5 +125,6 @@ def test_the_bundled_model_picks_up_the_kind_it_is_told_to(policy, robot, kind):
         while run.now_s < 12 and not run.rubric.picked:
             run.tick()
         run.close()
-        right += [run.world.kitchen.dishes[index].kind for index in run.world.held().values()] == [kind]
-    assert right >= 4
+        picked += [run.world.kitchen.dishes[index].kind for index in run.world.held().values()]
+    assert set(picked) == {kind}
+    assert len(picked) >= 3

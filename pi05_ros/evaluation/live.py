@@ -12,6 +12,7 @@ from pi05_ros.errors import Pi05Error
 from pi05_ros.evaluation.scores import Result, Trial
 from pi05_ros.nodes.bringup import Plan, Settings, make_plan
 from pi05_ros.nodes.supervisor import INTERRUPTED, supervise
+from pi05_ros.robot import SIMULATED
 
 _LONGEST_S = 600.0  # a robot that never arms never ends its task
 
@@ -36,6 +37,8 @@ def run_live(settings: Settings) -> dict[str, Any]:
 
 def run_home(trial: Trial, seed: int) -> Result:
     arguments = {name: getattr(trial, name) for name in ("prompt", "robot", "model", "device", "dtype", "chunking")}
-    # Parsed with a report, which refuses any robot but a simulated one.
-    report = run_live(Settings.parse(arguments | {"seed": str(seed), "report": "-"}))
+    settings = Settings.parse(arguments | {"seed": str(seed)})
+    if not settings.simulated:
+        raise Pi05Error(f"only a simulated robot can be scored live: {' or '.join(SIMULATED)}")
+    report = run_live(settings)
     return Result(seed, *(report[name] for name in ("progress", "picked", "placed", "said_done", "seconds", "stopped")))
