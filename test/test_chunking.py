@@ -38,6 +38,12 @@ def test_the_delay_is_what_was_really_executed_and_ignores_a_slow_start():
     assert chunking.continuation(10.1).delay == 5
 
 
+def test_every_row_that_may_already_be_commanded_is_kept():
+    chunking = playing(Chunking(), 1, 5.0)
+    joined = chunking.finish(RAMP + 3, chunking.continuation(10.0))
+    np.testing.assert_allclose((joined - RAMP)[:9, 0], [0, 0, 0, 0, 0, 0, 1, 2, 3], atol=1e-6)
+
+
 def test_planning_waits_to_hear_of_the_last_chunk_but_not_for_ever():
     chunking = Chunking()
     chunking.sent(Chunk(("joint",), RAMP, 0.0, 0.02, "epoch", id=1), 0.0)

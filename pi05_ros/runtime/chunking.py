@@ -10,6 +10,7 @@ from pi05_ros.robot.chunk import Chunk, Playback
 
 ACTION_PERIOD_S = 0.2  # of the chunk's own time
 SYNCHRONOUS_STEPS = 25
+_FADE_STEPS = 3
 _ANSWER_S = 0.1  # how long to wait for the executor to say that it has taken a chunk
 _SUBTASK_GAP_S = 0.02  # left free after each chunk, however slow the passes are
 
@@ -65,8 +66,18 @@ class Chunking:
         delay = max(math.ceil(max(self._delays, default=self._latency_s / playback.step_s) - 1e-3), 1)
         return Continuation(np.array([chunk.at(row * chunk.step_s) for row in rows], np.float32), delay, self._mode)
 
-    def trim(self, targets: np.ndarray) -> np.ndarray:
-        return targets[:SYNCHRONOUS_STEPS] if self._mode == "synchronous" else targets
+    def finish(self, targets: np.ndarray, continuation: Continuation | None) -> np.ndarray:
+        """The rows to send.
+
+        The executor commands one row ahead, so the old chunk's row `delay` may be out before the new one
+        arrives. That row is kept, and the next two fade over.
+        """
+        if continuation is None:
+            return targets[:SYNCHRONOUS_STEPS] if self._mode == "synchronous" else targets
+        old = continuation.targets
+        weights = ((continuation.delay + _FADE_STEPS - np.arange(len(old))) / _FADE_STEPS).clip(0, 1)[:, None]
+        targets[: len(old)] += weights * (old - targets[: len(old)])
+        return targets
 
     def sent(self, chunk: Chunk, began_s: float) -> None:
         self._sent.append(chunk)

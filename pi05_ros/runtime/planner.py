@@ -143,7 +143,7 @@ class Planner:
         targets = self._policy.act(observation, text, self._policy.noise(seed), continuation)
         chunk = Chunk(
             spec.action_names,
-            self.chunking.trim(targets),
+            self.chunking.finish(targets, continuation),
             measured_s,
             1 / spec.rate_hz,
             epoch,
