@@ -42,15 +42,14 @@ class PolicyProcess:
         self._decodes = spec.writes_subtasks and settings.high_level != "false"
         self._latency, self._began_s = Latency(), 0.0
         self._active = False
-        self.ready = threading.Event()
+        self.problem = "the policy is loading and warming up"
         cameras = spec.cameras if self._decodes else spec.action_cameras
         self.low = LowLevelNode(self._robot, settings.use_sim_time, cameras, self._heartbeat, self._on_status)
         self.high = HighLevelNode(self._robot, settings.use_sim_time, self._requests.put, self.low.request_stop)
         self.high.take_prompt(settings.prompt)
 
     def _heartbeat(self) -> Heartbeat:
-        problem = self.high.inactive if self.ready.is_set() else "the policy is loading and warming up"
-        return Heartbeat(problem, self._active, self._latency.p99_s, self._chunk_s)
+        return Heartbeat(self.problem or self.high.inactive, self._active, self._latency.p99_s, self._chunk_s)
 
     def _on_status(self, epoch: str | None, playback: Playback | None) -> None:
         def tell(planner: Planner) -> None:
@@ -85,7 +84,7 @@ class PolicyProcess:
 
     def infer(self, ending: threading.Event) -> None:
         policy, planner = self._load()
-        self.ready.set()
+        self.problem = ""
         busy = False
         while not ending.is_set():
             try:
@@ -119,8 +118,10 @@ def main(settings: Settings, ros_arguments: Sequence[str]) -> None:
         try:
             while not inference.done() and not ending.is_set():
                 spinner.spin_once(timeout_sec=0.1)
-                if waiting and process.ready.is_set():
+                if waiting and not process.problem:
                     waiting.pop().bring_up()
         finally:
             ending.set()
+            process.problem = "the policy is shutting down"
+            process.low.beat()
         inference.result()
