@@ -4,7 +4,7 @@ ifdef ROS_DISTRO
 unexport LD_LIBRARY_PATH ROS_DISTRO
 endif
 
-SEED ?= 100005
+SEED ?= 100014
 READY := .venv/ready
 
 .PHONY: demo test lint setup
