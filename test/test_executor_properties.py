@@ -71,10 +71,13 @@ def test_no_command_breaks_a_limit_or_moves_a_disarmed_robot(robot, seed):
     for _ in range(TICKS):
         was_silent = not (bench.executor.armed or bench.executor.stopping)
         disturb(bench, rng)
+        # Arming starts from the reading of that moment, which this tick may replace.
+        measured = bench.executor.watchdogs.joints.state if bench.executor.armed else None
         (command,) = bench.run(1)
         if was_silent:
             if bench.executor.armed or bench.executor.stopping:
-                previous, velocity = robot.standing_at(bench.executor.watchdogs.joints.state), np.zeros(18)
+                measured = bench.executor.watchdogs.joints.state if measured is None else measured
+                previous, velocity = robot.standing_at(measured), np.zeros(18)
                 previous[grippers] = command[grippers]
             else:
                 assert command is None
