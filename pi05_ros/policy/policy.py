@@ -89,7 +89,7 @@ class Policy:
         if noise.shape != shape or not np.isfinite(noise).all():
             raise Pi05Error(f"noise must be finite and of shape {shape}, not {noise.shape}")
         state = self._state(observation)
-        inputs = self._inputs(observation, self.spec.action_cameras, subtask, "Action")
+        inputs = self._inputs(observation, state, self.spec.action_cameras, subtask, "Action")
         previous = continuation.prepare(self.spec, self.config, state) if continuation else None
         chunk = self._engine.actions(*inputs, noise, previous)[:, : len(self.spec.action_names)]
         return (self.spec.action_range.unnormalise(chunk) + self.spec.anchor(state)).astype(np.float32)
@@ -103,7 +103,8 @@ class Policy:
         if not self.spec.writes_subtasks:
             raise Pi05Error("this checkpoint was not trained to write subtasks")
         tokens: list[int] = []
-        for token in self._engine.write(*self._inputs(observation, self.spec.cameras, task, "Subtask")):
+        inputs = self._inputs(observation, self._state(observation), self.spec.cameras, task, "Subtask")
+        for token in self._engine.write(*inputs):
             if token == EOS:
                 yield self._checkpoint.tokenizer.decode(tokens)
                 return
@@ -124,7 +125,7 @@ class Policy:
         return state
 
     def _inputs(
-        self, observation: Observation, cameras: tuple[str, ...], text: str, answer: Answer
+        self, observation: Observation, state: np.ndarray, cameras: tuple[str, ...], text: str, answer: Answer
     ) -> tuple[np.ndarray, list[int], list[int]]:
         """An absent camera is left out, which equals masking it."""
         if unknown := [name for name in observation.images if name not in self.spec.cameras]:
@@ -135,5 +136,5 @@ class Policy:
         for name in present:
             check_image(name, observation.images[name])
         images = np.stack([letterbox(observation.images[name], self.config.vision.image_size) for name in present])
-        bins = state_bins(self.spec.state_range.normalise(self._state(observation)))
+        bins = state_bins(self.spec.state_range.normalise(state))
         return images, [self.spec.cameras.index(name) for name in present], self._checkpoint.prompt(text, bins, answer)
