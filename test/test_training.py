@@ -29,7 +29,7 @@ def dataset(tmp_path_factory):
 
 
 def test_a_dataset_reads_back_as_the_same_seed_makes_it(dataset, robot):
-    episode, frames = demonstrate(robot, 0.0, False, 0), Frames([dataset])
+    episode, frames = demonstrate(robot, 0.0, False, None, 0), Frames([dataset])
     count = len(episode.tasks)
     assert (frames.tasks[:count], frames.subtasks[:count]) == (episode.tasks, episode.subtasks)
     for key, rows in frames.arrays.items():
@@ -45,7 +45,7 @@ def test_a_stored_dataset_of_the_first_release_still_trains(tmp_path, golden_fol
 
 
 def test_a_delayed_chunk_opens_with_what_was_executed_and_joins_within_the_limits(robot, tmp_path):
-    episode = demonstrate(robot, 0.4, True, 7)
+    episode = demonstrate(robot, 0.4, True, None, 7)
     write_dataset(tmp_path / "set", [episode], features(robot, True), FPS, robot.name)
     arrays = Frames([tmp_path / "set"]).arrays
     chunks = arrays["action_chunk"][arrays["prefix_steps"][:, 0] > 0]
@@ -54,8 +54,14 @@ def test_a_delayed_chunk_opens_with_what_was_executed_and_joins_within_the_limit
     assert Policy.load(tmp_path / "out").spec.max_pinned_steps == 20
 
 
+def test_a_driven_episode_shows_the_model_s_states_with_the_expert_s_labels(robot):
+    driven, scripted = (demonstrate(robot, 0.0, True, model, 7) for model in (str(resource("models", "nano")), None))
+    assert not np.allclose(driven.columns["observation.state"][4], scripted.columns["observation.state"][4])
+    assert set(driven.subtasks) >= {"pick up the cup", "put the cup in the sink", "done"}
+
+
 def test_an_interrupted_dataset_keeps_its_episodes(tmp_path, robot):
-    episode = demonstrate(robot, 0.5, False, 5)
+    episode = demonstrate(robot, 0.5, False, None, 5)
 
     def episodes():
         yield episode
@@ -74,7 +80,7 @@ def test_evaluation_homes_are_refused_and_data_is_never_overwritten(dataset, tmp
 
 
 def test_a_nan_names_its_episode(tmp_path, robot):
-    episode = demonstrate(robot, 0.0, False, 0)
+    episode = demonstrate(robot, 0.0, False, None, 0)
     episode.columns["action_chunk"][3][0, 0] = np.nan
     write_dataset(tmp_path, [episode], features(robot, False), FPS, robot.name)
     with pytest.raises(Pi05Error, match="action_chunk is not finite in episode 0"):

@@ -15,6 +15,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "--contrast", type=float, default=0.0, help="0 to 1: how often to ask for another kind than the nearest dish's"
     )
     parser.add_argument("--delays", action="store_true", help="label chunks that continue a prefix, for pinning")
+    parser.add_argument("--driver", metavar="MODEL", help="let this checkpoint drive, late, while the expert labels")
 
 
 def run(arguments: argparse.Namespace) -> None:
@@ -30,8 +31,7 @@ def run(arguments: argparse.Namespace) -> None:
     if not 0 <= arguments.contrast <= 1:
         raise Pi05Error(f"--contrast must be from 0 to 1, not {arguments.contrast}")
     robot = load_robot(arguments.robot)
-    episodes = map_homes(
-        partial(demonstrate, robot, arguments.contrast, arguments.delays), seeds, arguments.workers or default_workers()
-    )
+    episode = partial(demonstrate, robot, arguments.contrast, arguments.delays, arguments.driver)
+    episodes = map_homes(episode, seeds, arguments.workers or default_workers())
     frames = write_dataset(arguments.out, episodes, features(robot, arguments.delays), FPS, robot.name)
     print(f"wrote {len(seeds)} episodes, {frames} frames, to {arguments.out}")

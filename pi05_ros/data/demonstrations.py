@@ -47,7 +47,7 @@ def features(robot: Robot, delays: bool) -> dict[str, dict[str, Any]]:
     )
 
 
-def demonstrate(robot: Robot, contrast: float, delays: bool, seed: int) -> Episode:
+def demonstrate(robot: Robot, contrast: float, delays: bool, model: str | None, seed: int) -> Episode:
     """One episode in home `seed`.
 
     `contrast` is how often the words ask for another kind of dish than the nearest. Without such
@@ -55,6 +55,8 @@ def demonstrate(robot: Robot, contrast: float, delays: bool, seed: int) -> Episo
 
     With `delays`, a frame's chunk opens with the commands that really followed it, mistakes included,
     and the expert takes over from where they led. That is the task of a policy whose answer comes late.
+
+    With a `model`, that checkpoint drives in place of the disturbed expert, which still writes the labels.
     """
     rng = np.random.default_rng([seed, 1])
     world = World(robot, seed)
@@ -63,6 +65,11 @@ def demonstrate(robot: Robot, contrast: float, delays: bool, seed: int) -> Episo
     noise_level = rng.uniform(0.0, 1.5)
     frame_ticks = round(robot.rate_hz / FPS)
     executing, plans_left = "", 0
+    driver = None
+    if model:
+        from pi05_ros.data.driver import Driver  # it brings torch, which the expert does not need
+
+        driver = Driver(model, robot, rng)
     best, frames_left, done_frames = 0.0, _STUCK_FRAMES, 0
     with Renderer(world) as renderer:
         while frames_left and done_frames < 3:
@@ -79,11 +86,14 @@ def demonstrate(robot: Robot, contrast: float, delays: bool, seed: int) -> Episo
                     if delays:
                         episode.columns["prefix_steps"].append([prefix_steps])
                     done_frames += expert.subtask() == DONE
-                chunk = _disturb(expert.chunk(executing), robot, noise_level, rng)
+                if driver:
+                    chunk = driver.chunk(renderer.observe(), executing, len(ticks))
+                else:
+                    chunk = _disturb(expert.chunk(executing), robot, noise_level, rng)
                 # Commands that are always right would give the answer away, so at times the robot dawdles.
-                dawdles = delays and rng.random() < 0.15
+                dawdles = delays and not driver and rng.random() < 0.15
                 for step in range(1, len(ticks) + 1):
-                    prefix.append(world.command)
+                    prefix.append(chunk[step - 1] if driver else world.command)
                     if len(prefix) == prefix_steps:
                         _relabel(episode, prefix, Expert(world), copy(limiter), robot)
                     world.command = limiter.brake() if dawdles else _follow(limiter, chunk, step, robot)

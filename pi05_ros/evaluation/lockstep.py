@@ -3,11 +3,11 @@
 from functools import cache
 
 import numpy as np
-import torch
 
 from pi05_ros.evaluation.scores import Result, Trial
 from pi05_ros.evaluation.seams import Seams
 from pi05_ros.policy.policy import Policy
+from pi05_ros.policy.worker import worker_policy
 from pi05_ros.robot.chunk import Chunk
 from pi05_ros.robot.description import Robot, load_robot
 from pi05_ros.robot.executor import Executor
@@ -80,14 +80,8 @@ class LockStep:
         return seen, self.now_s
 
 
-@cache
-def _policy(model: str, device: str, dtype: str) -> Policy:
-    torch.set_num_threads(1)  # homes run side by side instead
-    return Policy.load(model, device=device, dtype=dtype)
-
-
 def run_home(trial: Trial, seed: int) -> Result:
-    robot, policy = load_robot(trial.robot), _policy(trial.model, trial.device, trial.dtype)
+    robot, policy = load_robot(trial.robot), worker_policy(trial.model, trial.device, trial.dtype)
     policy.spec.check_robot(robot)
     run = LockStep(policy, robot, seed, trial)
     try:

@@ -1,0 +1,14 @@
+"""The policy of a process that runs beside others like it."""
+
+from functools import cache
+
+import torch
+
+from pi05_ros.policy.policy import Policy
+
+
+@cache
+def worker_policy(model: str, device: str, dtype: str) -> Policy:
+    """Loads once for each process, and keeps to one thread."""
+    torch.set_num_threads(1)
+    return Policy.load(model, device=device, dtype=dtype)
