@@ -46,10 +46,10 @@ def disturb(bench, rng):
         setattr(bench, rng.choice(FAULTS), False)
     elif event < 0.112:
         rng.choice(
-            [lambda: executor.stop("test"), lambda: executor.set_switch("stop", True), executor.clock_jumped_back]
+            [lambda: executor.stop("test"), lambda: executor.set_switch("stop", True, 0.0), executor.clock_jumped_back]
         )()
     elif event < 0.14:
-        executor.set_switch("stop", False)
+        executor.set_switch("stop", False, 0.0)
         for fault in FAULTS:
             setattr(bench, fault, True)
     elif event < 0.3:

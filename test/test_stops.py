@@ -47,15 +47,28 @@ def test_a_fault_stops_the_robot_until_it_is_mended(robot, simulated, fault, bro
 def test_a_switch_latches_and_releasing_it_restarts_nothing(robot):
     bench = Bench(robot, simulated=True)
     bench.drive()
-    bench.executor.set_switch("the hardware stop", True)
-    bench.executor.set_switch("the take-over button", True)
+    bench.executor.set_switch("the hardware stop", True, bench.now)
+    bench.executor.set_switch("the take-over button", True, bench.now)
     assert bench.run(1)[0][BASE_X] < 0.3
     bench.run(30)
-    bench.executor.set_switch("the hardware stop", False)
+    bench.executor.set_switch("the hardware stop", False, bench.now)
     with pytest.raises(Pi05Error, match="the take-over button is set"):
         bench.executor.arm(bench.now)
-    bench.executor.set_switch("the take-over button", False)
+    bench.executor.set_switch("the take-over button", False, bench.now)
     assert bench.run(30) == [None] * 30
+    bench.drive()
+
+
+def test_a_release_that_is_handled_late_does_not_clear_a_newer_press(robot):
+    bench = Bench(robot)
+    bench.drive()
+    bench.executor.set_switch("the hardware stop", True, bench.now)
+    bench.executor.set_switch("the hardware stop", True, bench.now - 0.2)
+    bench.executor.set_switch("the hardware stop", False, bench.now - 0.1)
+    bench.run(30)
+    with pytest.raises(Pi05Error, match="the hardware stop is set"):
+        bench.executor.arm(bench.now)
+    bench.executor.set_switch("the hardware stop", False, bench.now)
     bench.drive()
 
 
@@ -64,11 +77,11 @@ def test_a_robot_frozen_mid_reach_stays_put_when_released(robot, says_so):
     bench = Bench(robot)
     bench.drive()
     bench.joints_follow, frozen_at = False, bench.state.copy()
-    bench.executor.set_switch("the hardware stop", says_so)
+    bench.executor.set_switch("the hardware stop", says_so, bench.now)
     last = [command for command in bench.run(80) if command is not None][-1]
     np.testing.assert_allclose(last[robot.is_joint], frozen_at, atol=0.02)
     bench.joints_follow = True
-    bench.executor.set_switch("the hardware stop", False)
+    bench.executor.set_switch("the hardware stop", False, bench.now)
     assert bench.run(30) == [None] * 30
     bench.executor.arm(bench.now)
     assert bench.run(1)[0][ELBOW] == frozen_at[ELBOW]

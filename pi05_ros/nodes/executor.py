@@ -2,7 +2,7 @@
 
 import gc
 import time
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import partial
 from typing import Any
 
@@ -10,6 +10,7 @@ import numpy as np
 from nav_msgs.msg import Odometry
 from rclpy.executors import SingleThreadedExecutor
 from rclpy.qos import qos_profile_sensor_data
+from rclpy.subscription import Subscription
 from sensor_msgs.msg import JointState
 from std_msgs.msg import Bool
 from std_srvs.srv import SetBool, Trigger
@@ -52,10 +53,10 @@ class ExecutorNode(ManagedNode):
         self.create_subscription(PolicyStatus, ros.POLICY_STATUS, self._on_policy, 10)
         # No one subscription both loses nothing and hears every kind of publisher.
         for qos in (10, qos_profile_sensor_data):
-            self.create_subscription(Bool, ros.ESTOP, partial(self._on_switch, _ESTOP, True), qos)
+            self.create_subscription(Bool, ros.ESTOP, self._switch_callback(_ESTOP, True), qos)
         for name, switch in robot.stops.items():
             for qos in (10, qos_profile_sensor_data, ros.LATCHED):
-                callback = partial(self._on_switch, f"the robot's {name} {switch.topic}", switch.stop_when)
+                callback = self._switch_callback(f"the robot's {name} {switch.topic}", switch.stop_when)
                 self.create_subscription(Bool, switch.topic, callback, qos)
         if robot.dead_man:
             self.create_subscription(Bool, robot.dead_man.topic, self._on_dead_man, ros.NEWEST)
@@ -124,8 +125,12 @@ class ExecutorNode(ManagedNode):
         velocity = (twist.linear.x, twist.linear.y, twist.angular.z)
         self._core.watchdogs.put_odometry(velocity, *self.reading_times(message.header.stamp))
 
-    def _on_switch(self, name: str, stop_when: bool, message: Bool) -> None:
-        self._core.set_switch(name, message.data == stop_when)
+    def _switch_callback(self, name: str, stop_when: bool) -> Callable[..., None]:
+        def on_switch(message: Bool, info: dict[str, Any]) -> None:
+            waited_s = max(time.time() - 1e-9 * (info.get("received_timestamp") or time.time_ns()), 0.0)
+            self._core.set_switch(name, message.data == stop_when, time.monotonic() - waited_s)
+
+        return on_switch if hasattr(Subscription, "CallbackType") else partial(on_switch, info={})  # Humble has none
 
     def _on_dead_man(self, message: Bool) -> None:
         self._core.watchdogs.put_dead_man(message.data, time.monotonic())

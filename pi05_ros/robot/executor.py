@@ -52,11 +52,11 @@ class Executor:
                 self.stop("the task ended")
         self.watchdogs.put_heartbeat(heartbeat, now_s)
 
-    def set_switch(self, name: str, pressed: bool) -> None:
+    def set_switch(self, name: str, pressed: bool, received_s: float) -> None:
         """Pressing any switch stops the robot. Releasing it only permits arming again."""
         if pressed and not self.watchdogs.is_pressed(name):
             self.stop(f"{name} was set")
-        self.watchdogs.put_switch(name, pressed)
+        self.watchdogs.put_switch(name, pressed, received_s)
 
     def clock_jumped_back(self) -> None:
         self.stop("the clock jumped back")

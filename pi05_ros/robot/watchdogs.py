@@ -30,7 +30,7 @@ class Watchdogs:
 
     def __init__(self, robot: Robot) -> None:
         self._robot = robot
-        self._pressed: dict[str, None] = {}
+        self._pressed: dict[str, float] = {}  # when each was last heard to be
         self.heartbeat = Heartbeat(active=False)
         self._policy_s = self._dead_man_s = -math.inf
         self.forget_readings()
@@ -50,10 +50,11 @@ class Watchdogs:
     def put_dead_man(self, held: bool, now_s: float) -> None:
         self._dead_man_s = now_s if held else -math.inf
 
-    def put_switch(self, name: str, pressed: bool) -> None:
+    def put_switch(self, name: str, pressed: bool, received_s: float) -> None:
+        """A topic is heard through several queues, so an old release may be handled after a newer press."""
         if pressed:
-            self._pressed[name] = None
-        else:
+            self._pressed[name] = max(received_s, self._pressed.get(name, received_s))
+        elif received_s >= self._pressed.get(name, received_s):
             self._pressed.pop(name, None)
 
     def is_pressed(self, name: str) -> bool:
