@@ -4,6 +4,8 @@ import json
 import os
 import random
 import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -11,7 +13,7 @@ from typing import Any
 from pi05_ros.errors import Pi05Error
 from pi05_ros.evaluation.scores import Result, Trial
 from pi05_ros.nodes.bringup import Plan, Settings, make_plan
-from pi05_ros.nodes.supervisor import INTERRUPTED, supervise
+from pi05_ros.nodes.supervisor import INTERRUPTED, Process, running, start, supervise
 from pi05_ros.robot import SIMULATED
 
 _LONGEST_S = 600.0  # a robot that never arms never ends its task
@@ -20,6 +22,17 @@ _LONGEST_S = 600.0  # a robot that never arms never ends its task
 def private_plan(settings: Settings) -> Plan:
     """A plan on a ROS domain of its own. Should that one be in use, its preflight fails."""
     return make_plan(settings, os.environ | {"ROS_DOMAIN_ID": str(random.SystemRandom().randint(1, 101))})
+
+
+@contextmanager
+def joined(plan: Plan) -> Iterator[dict[str, Process]]:
+    """Runs the plan quietly, and moves this process onto its ROS domain."""
+    os.environ.clear()
+    os.environ.update(plan.environment)
+    if start(plan, plan.preflight).wait():
+        raise Pi05Error("the nodes did not start")
+    with running(plan, quiet=True) as processes:
+        yield processes
 
 
 def run_live(settings: Settings) -> dict[str, Any]:

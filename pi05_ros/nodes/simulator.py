@@ -29,6 +29,7 @@ from pi05_ros.sim.cameras import Renderer
 from pi05_ros.sim.rubric import DishRubric
 from pi05_ros.sim.video import Film
 from pi05_ros.sim.world import World
+from pi05_ros.timing import percentiles_ms
 
 _TICKS_PER_FRAME = 3
 _BASE_TIMEOUT_S = 0.5  # as in ros2_controllers
@@ -102,7 +103,7 @@ class SimulatorNode(ros.Pi05Node):
     def summary(self) -> dict[str, Any]:
         """The score, and the timing since the first subtask."""
         wall_s, simulated_s = np.subtract((time.monotonic(), self.world.data.time), self._began or np.nan).tolist()
-        errors_ms = 1e3 * np.abs(np.array(self._periods_s) - self.world.robot.period_s)
+        errors_s = np.abs(np.array(self._periods_s) - self.world.robot.period_s)
         return {
             "progress": self.rubric.progress,
             "picked": self.rubric.picked,
@@ -111,9 +112,7 @@ class SimulatorNode(ros.Pi05Node):
             "seconds": round(simulated_s, 2) if self._began else 0.0,
             "stopped": self._stopped,
             "real_time_factor": simulated_s / wall_s if self._began else None,
-            "period_error_ms": dict(zip(("p50", "p99", "max"), np.percentile(errors_ms, [50, 99, 100]), strict=True))
-            if len(errors_ms)
-            else None,
+            "period_error_ms": percentiles_ms(errors_s) if len(errors_s) else None,
         }
 
     def _on_twist(self, message: TwistStamped) -> None:

@@ -6,6 +6,9 @@ import subprocess
 import sys
 import threading
 import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
 
 from pi05_ros.errors import Pi05Error
 from pi05_ros.nodes.bringup import SHUTDOWN_S, Plan
@@ -13,45 +16,56 @@ from pi05_ros.nodes.bringup import SHUTDOWN_S, Plan
 INTERRUPTED = 130
 _PR_SET_PDEATHSIG = 1
 
+Process = subprocess.Popen[bytes]
+
+
+def start(plan: Plan, words: list[str], quiet: bool = False, module: str = "pi05_ros", **streams: Any) -> Process:
+    """Starts a Python module in the plan's environment. If this process is killed, that one is told to end."""
+    prctl = ctypes.CDLL(None).prctl
+    return subprocess.Popen(
+        [sys.executable, "-m", module, *words],
+        env=plan.environment | ({"RCUTILS_LOGGING_USE_STDOUT": "1"} if quiet else {}),
+        stdin=subprocess.DEVNULL,
+        preexec_fn=lambda: prctl(_PR_SET_PDEATHSIG, signal.SIGTERM),
+        **{"stdout": subprocess.DEVNULL if quiet else None} | streams,
+    )
+
+
+@contextmanager
+def running(plan: Plan, quiet: bool = False) -> Iterator[dict[str, Process]]:
+    """The plan's processes, by name. On leaving they are ended, and any that failed is named in a `Pi05Error`."""
+    processes: dict[str, Process] = {}
+    try:
+        for name, words in plan.processes.items():
+            processes[name] = start(plan, words, quiet)
+        yield processes
+    finally:
+        # In order, so that the executor has braked before anything it relies on goes.
+        statuses = {name: _end(process, SHUTDOWN_S[name]) for name, process in processes.items()}
+    if failed := [_obituary(name, status) for name, status in statuses.items() if status not in (0, INTERRUPTED)]:
+        raise Pi05Error("; ".join(failed))
+
 
 def supervise(plan: Plan, quiet: bool = False, limit_s: float | None = None) -> int:
     """Runs until a process ends, a signal arrives or `limit_s` passes, then ends the rest. Returns the exit status."""
-    prctl = ctypes.CDLL(None).prctl
-
-    def start(arguments: list[str]) -> subprocess.Popen[bytes]:
-        return subprocess.Popen(
-            [sys.executable, "-m", "pi05_ros", *arguments],
-            env=plan.environment | ({"RCUTILS_LOGGING_USE_STDOUT": "1"} if quiet else {}),
-            stdin=subprocess.DEVNULL,
-            stdout=subprocess.DEVNULL if quiet else None,
-            # If this process is killed, the robot must not carry on without it.
-            preexec_fn=lambda: prctl(_PR_SET_PDEATHSIG, signal.SIGTERM),
-        )
-
-    if start(plan.preflight).wait():
+    if start(plan, plan.preflight, quiet).wait():
         return 1
     asked = threading.Event()
     handlers = {number: signal.signal(number, lambda *_: asked.set()) for number in (signal.SIGINT, signal.SIGTERM)}
     deadline_s = time.monotonic() + (limit_s or float("inf"))
-    running: dict[str, subprocess.Popen[bytes]] = {}
     try:
-        for name, arguments in plan.processes.items():
-            running[name] = start(arguments)
-        while not asked.is_set() and time.monotonic() < deadline_s:
-            if any(process.poll() is not None for process in running.values()):
-                break
-            time.sleep(0.05)
+        with running(plan, quiet) as processes:
+            while not asked.is_set() and time.monotonic() < deadline_s:
+                if any(process.poll() is not None for process in processes.values()):
+                    break
+                time.sleep(0.05)
     finally:
-        # In order, so that the executor has braked before anything it relies on goes.
-        statuses = {name: _end(process, SHUTDOWN_S[name]) for name, process in running.items()}
         for number, handler in handlers.items():
             signal.signal(number, handler)
-    if failed := [_obituary(name, status) for name, status in statuses.items() if status not in (0, INTERRUPTED)]:
-        raise Pi05Error("; ".join(failed))
     return INTERRUPTED if asked.is_set() else 0
 
 
-def _end(process: subprocess.Popen[bytes], patience_s: float) -> int:
+def _end(process: Process, patience_s: float) -> int:
     if process.poll() is not None:
         return process.returncode
     process.terminate()
