@@ -17,7 +17,7 @@ __all__ = ["Continuation", "Observation", "Pi05Error", "Policy"]
 
 
 def __getattr__(name: str) -> Any:
-    # Imported on first use, so that the executor's process never loads torch.
+    # Imported on first use, since `ros2 launch` runs on a Python that may have only numpy.
     if name in ("Continuation", "Policy"):
         return getattr(import_module("pi05_ros.policy.policy"), name)
     raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

@@ -3,3 +3,7 @@
 
 class Pi05Error(ValueError):
     """Bad input. The message is one line that names the cause."""
+
+
+class Unreachable(Pi05Error):
+    """A policy server is down, silent or changed. The same call may succeed later."""

@@ -1,21 +1,19 @@
-import json
 import os
 from pathlib import Path
 
 import numpy as np
 import pytest
 import torch
-from safetensors.torch import load_file
 
 from pi05_ros import Policy
-from pi05_ros.model.config import NetworkConfig, VisionConfig
 from pi05_ros.model.weights import load_network
-from pi05_ros.policy.openpi_weights import pack
+from pi05_ros.policy.formats.names import open_weights
+from pi05_ros.policy.formats.tensor_file import TensorFile
 from pi05_ros.robot.description import Robot, load_robot
-from pi05_ros.sim.cameras import Renderer
-from pi05_ros.sim.world import World
 
 torch.set_num_threads(1)
+if not torch.cuda.is_available():
+    os.environ["TRITON_INTERPRET"] = "1"  # read when Triton is imported
 os.environ["ROS_AUTOMATIC_DISCOVERY_RANGE"] = "LOCALHOST"
 
 
@@ -31,21 +29,8 @@ def golden(golden_folder):
 
 @pytest.fixture(scope="session")
 def golden_network(golden_folder):
-    dims = json.loads((golden_folder / "dims.json").read_text())
-    vision, llm, expert = dims["vision"], dims["llm"], dims["expert"]
-    config = NetworkConfig(
-        VisionConfig(vision["width"], vision["depth"], vision["mlp_dim"], vision["num_heads"]),
-        width=llm["width"],
-        mlp=llm["mlp_dim"],
-        expert_width=expert["width"],
-        expert_mlp=expert["mlp_dim"],
-        depth=llm["depth"],
-        heads=llm["num_heads"],
-        head_size=llm["head_dim"],
-        vocabulary=dims["vocab_size"],
-    )
-    tensors = pack(config, load_file(golden_folder / "openpi_pytorch.safetensors"))
-    return load_network(config, tensors, torch.float32, "cpu").requires_grad_(False)
+    config, weights = open_weights(TensorFile(golden_folder / "openpi_pytorch" / "model.safetensors"), vision_heads=2)
+    return load_network(config, weights, torch.float32, "cpu").requires_grad_(False)
 
 
 @pytest.fixture(scope="session")
@@ -91,6 +76,9 @@ def engine_inputs(golden):
 
 @pytest.fixture(scope="session")
 def observation(robot):
+    from pi05_ros.sim.cameras import Renderer  # it imports Triton
+    from pi05_ros.sim.world import World
+
     with Renderer(World(robot, 90_000)) as renderer:
         return renderer.observe()
 

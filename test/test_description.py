@@ -47,7 +47,7 @@ def test_a_file_as_people_save_it_means_the_same(tmp_path, robot, content):
         ("rate_hz: 50", "rate_hz: 50\nrate_hz: 20", "line 5: the key 'rate_hz' appears twice"),
         ("name: right_elbow", "name: left_elbow", "left_elbow appears twice"),
         ("/sim/cmd_vel", "/cmd_vel", "/cmd_vel is not under /sim"),
-        ("format_version: 1", "format_version: 2", "format_version"),
+        ("format_version: 2", "format_version: 3", "format_version"),
         ("name: sim", "name: !!python/object/apply:os.getpid []", "valid string"),
         (TEXT, "", "top level"),
     ],

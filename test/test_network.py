@@ -1,17 +1,16 @@
 """The network against openpi's outputs. Each sample has one masked camera, which we drop."""
 
-import copy
 import json
+from types import SimpleNamespace
 
-import numpy as np
 import pytest
 import torch
 
-from pi05_ros.engines.torch_engine import TorchEngine
 from pi05_ros.model.config import SIZES
 from pi05_ros.model.flow import flow_error, make_schedule, sample_actions, sample_times
-from pi05_ros.model.weights import empty_network, random_network
-from pi05_ros.policy.openpi_weights import pack
+from pi05_ros.model.network import Cache
+from pi05_ros.model.weights import empty_network
+from pi05_ros.policy.formats.names import open_weights
 
 
 def close(actual, expected, tolerance):
@@ -29,10 +28,14 @@ def test_prefix_hidden_states_and_next_token(golden, golden_network, prefix_inpu
 
 
 def test_cached_decoding(golden, golden_network, cache):
-    slots = cache.valid.shape[1]
-    roomy = cache.padded(slots + 6)
-    tokens = golden["continuation_tokens"].long().T
-    logits = [golden_network.decode(token, roomy, torch.tensor([slots + i])) for i, token in enumerate(tokens)]
+    tokens = golden["continuation_tokens"].long()
+    close(golden_network.decode(tokens, cache)[0], golden["continuation_logits"], 5e-5)
+    logits = []
+    for token in tokens.T:
+        step, keys, values = golden_network.decode(token[:, None], cache)
+        valid = cache.context(1, causal=True).visible[:, 0]
+        cache = Cache(torch.cat([cache.keys, keys], 2), torch.cat([cache.values, values], 2), valid)
+        logits.append(step[:, 0])
     close(torch.stack(logits, 1), golden["continuation_logits"], 5e-5)
 
 
@@ -74,81 +77,10 @@ def test_training_times_have_the_beta_distribution_s_moments():
     assert times.var() == pytest.approx(1.5 / (2.5**2 * 3.5), abs=0.002)
 
 
-@pytest.mark.parametrize("bucket", [1, 64])
-@pytest.mark.parametrize("sample", [0, 1])
-def test_the_engine_gives_the_reference_actions_at_any_padding(golden, golden_network, engine_inputs, bucket, sample):
-    actions = TorchEngine(golden_network, bucket).actions(*engine_inputs(sample), golden["noise"][sample].numpy())
-    close(actions, golden["actions"][sample], 2e-4)
-
-
-def test_decoded_text_ignores_padding_and_interleaved_action_passes(golden, golden_network, engine_inputs):
-    inputs = engine_inputs(0)
-    plain = list(TorchEngine(golden_network).write(*inputs))
-    engine, padded = TorchEngine(golden_network, 64), []
-    for token in engine.write(*inputs):
-        padded.append(token)
-        if len(padded) < 3:
-            engine.actions(*engine_inputs(1), golden["noise"][1].numpy())
-    assert padded == plain
-    assert plain[0] == golden["next_token_logits"][0].argmax()
-
-
-def test_warming_up_meets_every_shape_that_a_prompt_can_have(monkeypatch):
-    engine, shapes = TorchEngine(random_network(SIZES["nano"], torch.float32, "cpu"), 64), set()
-
-    def run(function, *inputs):
-        shapes.add((function, *(tensor.shape for tensor in inputs)))
-        return function(*inputs)
-
-    monkeypatch.setattr(engine, "_run", run)
-    engine.warm_up(3, 4)
-    warmed, images, noise = set(shapes), np.zeros((4, 128, 128, 3), np.uint8), np.zeros((50, 32), np.float32)
-    for length in (2, 20, 64, 65, 200):
-        engine.actions(images[:3], range(3), [7] * length, noise, ("guided", noise, noise))
-        list(engine.write(images, range(4), [7] * length))
-    assert shapes == warmed
-
-
-def test_bfloat16_stays_near_float32(golden, golden_network, engine_inputs):
-    engine = TorchEngine(copy.deepcopy(golden_network).cast(torch.bfloat16))
-    actions, expected = (
-        engine.actions(*engine_inputs(0), golden["noise"][0].numpy()),
-        golden["actions"][0].numpy(),
-    )
-    assert np.linalg.norm(actions - expected) < 0.01 * np.linalg.norm(expected)
-
-
-def test_the_full_size_has_openpi_s_tensor_shapes(golden_folder):
-    shapes = json.loads((golden_folder / "full_size_shapes.json").read_text())["tensors"]
-    theirs = pack(SIZES["full"], {name: torch.empty(shape, device="meta") for name, shape in shapes.items()})
+@pytest.mark.parametrize("family", ["openpi_pytorch", "lerobot", "lerobot_v071"])
+def test_the_full_size_has_the_references_tensor_shapes(golden_folder, family):
+    shapes = json.loads((golden_folder / "shapes" / f"{family}.json").read_text())["tensors"]
+    store = SimpleNamespace(path=family, shapes={name: tuple(shape) for name, shape in shapes.items()})
+    assert open_weights(store, None)[0] == SIZES["full"]
     ours = empty_network(SIZES["full"]).state_dict()
-    assert {name: tensor.shape for name, tensor in ours.items()} == {name: t.shape for name, t in theirs.items()}
     assert sum(tensor.numel() for tensor in ours.values()) == 3_353_433_872
-
-
-def test_no_full_size_pass_reads_a_value_back_to_the_host():
-    """Meta tensors have no values, so any such read, which would break a CUDA graph, raises."""
-    engine = TorchEngine(empty_network(SIZES["full"], torch.bfloat16), text_bucket=64)
-    inputs = [
-        tensor.to("meta") for tensor in engine._inputs(np.zeros((3, 224, 224, 3), np.uint8), [0, 1, 2], [5] * 100)
-    ]
-    (chunk,) = engine._action_pass("guided", *inputs, *torch.empty(3, 50, 32, device="meta"))
-    assert (chunk.shape, chunk.dtype) == ((50, 32), torch.float32)
-    before = engine._prefill_pass(*inputs)
-    assert [tensor.shape for tensor in engine._decode_pass(*before)] == [tensor.shape for tensor in before]
-
-
-@pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a GPU")
-def test_cuda_graphs_agree_with_the_cpu():
-    cpu, gpu = (TorchEngine(random_network(SIZES["nano"], torch.float32, device)) for device in ("cpu", "cuda"))
-    gpu.warm_up(3, 3)
-    rng = np.random.default_rng(0)
-    for length in (10, 70, 10):
-        inputs = (
-            rng.integers(256, size=(3, 128, 128, 3), dtype=np.uint8),
-            [0, 1, 2],
-            rng.integers(99, size=length).tolist(),
-        )
-        noise = rng.standard_normal((50, 32), np.float32)
-        np.testing.assert_allclose(gpu.actions(*inputs, noise), cpu.actions(*inputs, noise), atol=0.02)
-        assert list(gpu.write(*inputs))[:4] == list(cpu.write(*inputs))[:4]

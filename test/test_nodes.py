@@ -39,7 +39,7 @@ def test_the_bundled_model_cleans_a_kitchen_through_the_nodes(system, tmp_path, 
         (point,) = message.points
         assert (message.joint_names, len(point.positions)) == (list(robot.state_names[:7]), 7)
         assert (message.header.stamp.sec, len(point.velocities), point.time_from_start.nanosec) == (0, 0, 20_000_000)
-    assert set(system.last(ros.CHUNK).input_names) == {*robot.cameras, "state"}
+    assert set(system.last(ros.CHUNK).input_names) == {"front", "left_wrist", "right_wrist", "state"}
     names = {message.status[0].name for message in system.heard["/diagnostics"]}
     assert names == {"pi05: executor", "pi05: high_level", "pi05: low_level"}
     assert system.base_speed() == 0

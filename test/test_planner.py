@@ -11,7 +11,7 @@ from pi05_ros.runtime.planner import Planner, is_stop_request
 class Script:
     """A planner over a policy that says what the test tells it to, a word a step."""
 
-    spec = SimpleNamespace(action_names=("joint",), rate_hz=50)
+    binding = SimpleNamespace(action_names=("joint",), rate_hz=50, cameras=(), action_cameras=())
 
     def __init__(self, high_level=True, time_limit_s=100.0):
         self.says, self.now, self.asked = "pick up the cup", 0.0, 0
@@ -37,13 +37,13 @@ class Script:
     def act(self, observation, subtask, noise, continuation):
         return np.zeros((50, 1))
 
-    def subtask_steps(self, observation, task):
+    def subtask_steps(self, observation, task, previous):
         self.asked += 1
         yield from (None for _ in self.says.split())
         yield self.says
 
     def step(self):
-        return self.planner.step(lambda: (Observation({}, np.zeros(1)), self.now), self.now)
+        return self.planner.step(lambda _: (Observation({}, np.zeros(1)), self.now), self.now)
 
     def run(self, seconds):
         for _ in range(round(seconds / 0.02)):

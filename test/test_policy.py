@@ -9,11 +9,13 @@ from safetensors.torch import load_file, save_file
 from pi05_ros import Observation, Pi05Error, Policy
 from pi05_ros.paths import resource
 from pi05_ros.policy.checkpoint import Checkpoint
+from pi05_ros.policy.formats.own import save_own
 from pi05_ros.policy.images import letterbox
 from pi05_ros.policy.normalisation import MIN_RANGE, Quantiles
 from pi05_ros.policy.prompts import prompt_text, state_bins
-from pi05_ros.policy.tokenizers import SentencePieceTokenizer
+from pi05_ros.policy.tokenizers import SentencePieceTokenizer, read_tokenizer
 from pi05_ros.robot.description import load_robot
+from pi05_ros.runtime.binding import Binding
 
 
 @pytest.fixture(scope="module")
@@ -31,6 +33,33 @@ def test_images_are_resized_as_openpi_does(preprocess, size):
     np.testing.assert_array_equal(letterbox(preprocess[f"image_{size}"], 224), preprocess[f"resized_openpi_{size}"])
 
 
+@pytest.mark.parametrize("size", ["640x480", "320x568", "131x97"])
+def test_images_are_resized_as_lerobot_does(preprocess, size):
+    resized = letterbox(preprocess[f"image_{size}"], 224, "lerobot") / 127.5 - 1
+    np.testing.assert_allclose(resized, preprocess[f"resized_lerobot_{size}"], atol=1e-4)
+
+
+@pytest.mark.parametrize(("family", "padding"), [("openpi", -1), ("lerobot", -1), ("lerobot_0_4", -3)])
+def test_a_white_frame_is_centred_between_bars(family, padding):
+    boxed = letterbox(np.full((480, 640, 3), 255, np.uint8), 224, family) / 127.5 - 1
+    np.testing.assert_allclose(
+        boxed, np.broadcast_to(np.repeat([padding, 1, padding], [28, 168, 28])[:, None, None], boxed.shape), atol=1e-6
+    )
+
+
+@pytest.mark.parametrize(
+    ("name", "epsilon"), [("quantile_lerobot", 0), ("meanstd_lerobot", 1e-8), ("meanstd_openpi", 1e-6)]
+)
+def test_values_are_normalised_as_each_family_does(preprocess, name, epsilon):
+    if "quantile" in name:
+        quantiles = Quantiles(tuple(preprocess["q01"].tolist()), tuple(preprocess["q99"].tolist()), epsilon)
+    else:
+        quantiles = Quantiles.of_moments(preprocess["mean"].tolist(), preprocess["std"].tolist(), epsilon)
+    np.testing.assert_allclose(quantiles.normalise(preprocess["norm_in"]), preprocess[f"norm_{name}"], 1e-3, 1e-5)
+    restored = quantiles.unnormalise(preprocess["unnorm_in"][:, :6])
+    np.testing.assert_allclose(restored, preprocess[f"unnorm_{name}"][:, :6], atol=1e-5)
+
+
 def test_values_are_normalised_as_openpi_does(preprocess):
     quantiles = Quantiles(tuple(preprocess["q01"].tolist()), tuple(preprocess["q99"].tolist()))
     np.testing.assert_allclose(
@@ -45,15 +74,23 @@ def test_a_joint_that_never_moved_still_gets_a_range():
     assert (*quantiles.q01, *quantiles.q99) == pytest.approx((0.3 - MIN_RANGE / 2, 0.3 + MIN_RANGE / 2))
 
 
-def test_prompts_are_openpi_s(golden_folder):
-    tokenizer = SentencePieceTokenizer(golden_folder / "tokenizer.model")
+@pytest.mark.parametrize("file", ["tokenizer.model", "lerobot/tokenizer/tokenizer.json"])
+def test_prompts_are_the_references(golden_folder, file):
+    tokenizer = read_tokenizer(golden_folder / file)
     cases = [case for case in json.loads((golden_folder / "prompts.json").read_bytes()) if case["task"].strip()]
-    cases = [case for case in cases if case["state"] is not None and len(case["openpi_token_ids"]) < 200]
-    assert len(cases) >= 3
+    cases = [case for case in cases if len(case["openpi_token_ids"]) < 200]
+    assert {case["state"] is None for case in cases} == {True, False}
     for case in cases:
-        bins = state_bins(case["state"])
-        assert [prompt_text(case["task"], bins, "Action")] == case["openpi_encoded_strings"]
+        bins = None if case["state"] is None else state_bins(case["state"])
         assert tokenizer.prompt(case["task"], bins, "Action") == case["openpi_token_ids"]
+        if bins is not None:
+            assert {prompt_text(case["task"], bins, "Action")} == {
+                *case["openpi_encoded_strings"],
+                case["lerobot_prompt"],
+            }
+            padded = np.pad(bins, (0, 32 - len(bins)), constant_values=128)
+            assert prompt_text(case["task"], padded, "Action") == case["lerobot_0_4_prompt"]
+    assert not {0, 1, 2} & set(tokenizer.encode("a </s> <s> <pad> b"))
 
 
 def test_the_bundled_model_is_under_ten_megabytes():
@@ -64,7 +101,7 @@ def test_the_documented_calls(policy, observation):
     subtask = policy.subtask(observation, "clean the kitchen")
     assert subtask in ("pick up the cup", "pick up the bowl")
     chunk = policy.act(observation, subtask)
-    assert (chunk.shape, policy.engine) == ((50, 18), "torch")
+    assert (chunk.shape, policy.engine) == ((50, 18), "onnx")
     np.testing.assert_allclose(chunk[0, :6], observation.state[:6], atol=0.1)
 
 
@@ -114,11 +151,11 @@ def test_text_that_the_model_cannot_take_is_refused(policy, observation, text, c
         policy.act(observation, text)
 
 
-def test_the_model_refuses_a_robot_it_was_not_trained_for(robot):
+def test_the_model_refuses_a_robot_it_was_not_trained_for(policy, robot):
     with pytest.raises(Pi05Error, match="trained for the robot 'sim', and cannot drive 'sim19'"):
-        Policy.load(robot=load_robot("sim19"))
+        Binding(policy.spec, load_robot("sim19"))
     with pytest.raises(Pi05Error, match="cannot drive 'lookalike'"):
-        Policy.load(robot=robot.model_copy(update={"name": "lookalike"}))
+        Binding(policy.spec, robot.model_copy(update={"name": "lookalike"}))
 
 
 @pytest.mark.parametrize("setting", ["engine", "device", "dtype"])
@@ -172,7 +209,7 @@ def test_a_checkpoint_with_pi05_s_own_architecture_and_tokenizer_is_served(
     tmp_path, golden_folder, golden_network, policy, observation
 ):
     tokenizer = SentencePieceTokenizer(golden_folder / "tokenizer.model")
-    Checkpoint(tmp_path, golden_network.config, policy.spec, tokenizer).save(golden_network)
-    chunk = Policy.load(tmp_path).act(observation, "wipe the täble")
+    save_own(Checkpoint(tmp_path, golden_network.config, policy.spec, tokenizer), golden_network)
+    chunk = Policy.load(tmp_path, engine="torch").act(observation, "wipe the täble")
     assert chunk.shape == (50, 18)
     assert np.isfinite(chunk).all()

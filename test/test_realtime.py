@@ -7,11 +7,12 @@ import pytest
 import torch
 
 from pi05_ros import Continuation, Pi05Error
-from pi05_ros.engines.torch_engine import TorchEngine
+from pi05_ros.engines.engine import Engine
 from pi05_ros.evaluation.lockstep import run_home
 from pi05_ros.evaluation.scores import Trial, summarise
+from pi05_ros.model.fades import prefix_weights
 from pi05_ros.model.flow import make_schedule
-from pi05_ros.model.realtime import prefix_weights, sample_guided
+from pi05_ros.model.realtime import sample_guided
 
 ELBOW, GRIPPER, BASE_X = 2, 6, 14
 
@@ -44,7 +45,7 @@ def test_the_engine_continues_as_the_references_do(
         previous[27:] = previous[:, 6:] = 0  # LeRobot was given only this much, and padded it
     weights = np.tile(prefix_weights(4, end, 50, fade)[:, None], 32)
     noise = golden["noise"][sample].numpy()
-    chunk = TorchEngine(golden_network).actions(*engine_inputs(sample), noise, (method, previous, weights))
+    chunk = Engine(golden_network).actions(*engine_inputs(sample), noise, (method, previous, weights))
     np.testing.assert_allclose(chunk, rtc[name][sample], atol=5e-4)
 
 

@@ -41,7 +41,7 @@ def test_a_dataset_reads_back_as_the_same_seed_makes_it(dataset, robot):
 
 def test_a_stored_dataset_of_the_first_release_still_trains(tmp_path, golden_folder):
     train([golden_folder.parent / "dataset_v1"], "nano", 1, tmp_path / "out", SMALL, "cpu")
-    assert Policy.load(tmp_path / "out").spec.robot == "sim"
+    assert Policy.load(tmp_path / "out", engine="torch").spec.robot == "sim"
 
 
 def test_a_delayed_chunk_opens_with_what_was_executed_and_joins_within_the_limits(robot, tmp_path):
@@ -51,7 +51,7 @@ def test_a_delayed_chunk_opens_with_what_was_executed_and_joins_within_the_limit
     chunks = arrays["action_chunk"][arrays["prefix_steps"][:, 0] > 0]
     assert np.abs(np.diff(chunks[:, :, :6], 2, axis=1)).max() * 50**2 < 15.01
     train([tmp_path / "set"], "nano", 1, tmp_path / "out", SMALL, "cpu")
-    assert Policy.load(tmp_path / "out").spec.max_pinned_steps == 20
+    assert Policy.load(tmp_path / "out", engine="torch").spec.max_pinned_steps == 20
 
 
 def test_a_driven_episode_shows_the_model_s_states_with_the_expert_s_labels(robot):
@@ -99,7 +99,7 @@ def test_training_teaches_words_and_leaves_a_folder_that_loads(dataset, tmp_path
     out = tmp_path / "out"
     command = ["train", "--dataset", dataset, "--size", "nano", "--steps", 80, "--out", out]
     assert main(list(map(str, [*command, "--recipe", tmp_path / "recipe.yaml"]))) == 0
-    frames, policy = Frames([dataset]), Policy.load(out)
+    frames, policy = Frames([dataset]), Policy.load(out, engine="torch")
     seen = Observation({name: frames.image(0, name) for name in frames.cameras}, frames.arrays["observation.state"][0])
     assert policy.subtask(seen, "clean the kitchen") in frames.subtasks
     assert json.loads((out / "config.json").read_text())["format_version"] == 1
@@ -123,4 +123,4 @@ def test_training_from_a_checkpoint_keeps_its_statistics_and_never_overwrites_it
     with pytest.raises(Pi05Error, match="holds no run to resume"):
         train([dataset], "nano", 1, start, SMALL, "cpu", init=start)
     train([dataset], "nano", 1, tmp_path / "tuned", SMALL, "cpu", init=start)
-    assert Policy.load(tmp_path / "tuned").spec == replace(policy.spec, max_pinned_steps=0)
+    assert Policy.load(tmp_path / "tuned", engine="torch").spec == replace(policy.spec, max_pinned_steps=0)

@@ -1,5 +1,5 @@
 # The simulated robot with 19 action dimensions. docs/robot-file.md explains each key.
-format_version: 1
+format_version: 2
 name: sim19
 rate_hz: 50
 joint_states: /sim/joint_states

@@ -4,16 +4,16 @@ import argparse
 import json
 from functools import partial
 
-from pi05_ros.cli.options import add_homes, add_precision, at_least
+from pi05_ros.cli.options import add_homes, add_model, add_precision, at_least
 from pi05_ros.errors import Pi05Error
-from pi05_ros.evaluation.scores import PROMPTS, Trial, summarise
+from pi05_ros.evaluation.scores import LOADING, PROMPTS, Trial, summarise
 from pi05_ros.nodes.bringup import CHUNKINGS
 from pi05_ros.sim.kitchen import FIRST_EVALUATION_HOME
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--task", choices=list(PROMPTS), default="dishes_in_sink")
-    parser.add_argument("--model", default="", help="a checkpoint folder (default: the bundled model)")
+    add_model(parser)
     add_homes(parser, episodes=50, seed=FIRST_EVALUATION_HOME)
     add_precision(parser)
     parser.add_argument("--chunking", choices=CHUNKINGS, default="auto", help="how one chunk follows another")
@@ -30,7 +30,7 @@ def run(arguments: argparse.Namespace) -> None:
 
     if arguments.live and arguments.delay_ms:
         raise Pi05Error("--delay-ms applies only in lock step, not with --live")
-    shared = {name: getattr(arguments, name) for name in ("robot", "model", "device", "dtype", "chunking", "blind")}
+    shared = {name: getattr(arguments, name) for name in ("robot", "model", *LOADING, "chunking", "blind")}
     trial = Trial(PROMPTS[arguments.task], delay_s=arguments.delay_ms / 1000, **shared)
     run_home = partial(live.run_home if arguments.live else lockstep.run_home, trial)
     workers = 1 if arguments.live else arguments.workers or default_workers()

@@ -3,6 +3,8 @@
 import argparse
 from collections.abc import Callable
 
+from pi05_ros.engines import ENGINES, PRECISIONS
+
 
 def at_least(low: int) -> Callable[[str], int]:
     def whole_number(text: str) -> int:
@@ -20,6 +22,15 @@ def add_homes(parser: argparse.ArgumentParser, episodes: int, seed: int) -> None
     parser.add_argument("--workers", type=at_least(1), help="processes (default: one a core, up to 8)")
 
 
+def add_model(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--model", default="", help="a checkpoint folder or a Hugging Face id (default: the bundled model)"
+    )
+    parser.add_argument("--preset", default="", help="for an openpi checkpoint: pi05_droid and so on, or a YAML file")
+    parser.add_argument("--tokenizer", default="", help="a file or a Hugging Face id, if the checkpoint has none")
+
+
 def add_precision(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--device", default="auto", help="auto, cpu, cuda or cuda:N")
-    parser.add_argument("--dtype", default="auto", help="auto, float32 or bfloat16")
+    parser.add_argument("--dtype", default="auto", help=", ".join(PRECISIONS))
+    parser.add_argument("--engine", default="auto", help=", ".join(ENGINES))

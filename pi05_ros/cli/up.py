@@ -5,6 +5,7 @@ import os
 
 from pi05_ros.errors import Pi05Error
 from pi05_ros.nodes.bringup import Settings, make_plan
+from pi05_ros.nodes.install import check_install
 from pi05_ros.nodes.supervisor import supervise
 
 
@@ -23,4 +24,6 @@ def run(arguments: argparse.Namespace) -> int:
         if not separator:
             raise Pi05Error(f'{word[:60]!r} is not of the form name:=value, as in prompt:="clean the kitchen"')
         given[name] = value
-    return supervise(make_plan(Settings.parse(given), os.environ))
+    plan = make_plan(Settings.parse(given), os.environ)
+    check_install()
+    return supervise(plan)

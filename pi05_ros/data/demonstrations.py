@@ -11,8 +11,9 @@ from typing import Any
 import numpy as np
 
 from pi05_ros.data.lerobot import IMAGE_PREFIX, Episode, encode_image
-from pi05_ros.robot.description import Joint, Robot
+from pi05_ros.robot.description import Robot
 from pi05_ros.robot.limiter import Limiter
+from pi05_ros.robot.parts import Joint
 from pi05_ros.sim.boxes import LABELS, object_boxes
 from pi05_ros.sim.cameras import IMAGE_SIZE, Renderer
 from pi05_ros.sim.expert import DONE, HORIZON, PICK, TASKS, Expert

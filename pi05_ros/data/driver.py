@@ -6,6 +6,7 @@ from pi05_ros.policy.continuation import Continuation
 from pi05_ros.policy.worker import worker_policy
 from pi05_ros.robot.description import Robot
 from pi05_ros.robot.observation import Observation
+from pi05_ros.runtime.bound import BoundPolicy
 
 _DELAYS = (5, 10, 15, 15, 20)  # steps; one is drawn for the episode
 
@@ -14,8 +15,7 @@ class Driver:
     """Each chunk opens with the steps of the last that a slow pass would have let play."""
 
     def __init__(self, model: str, robot: Robot, rng: np.random.Generator) -> None:
-        self._policy, self._rng = worker_policy(model, "cpu", "auto"), rng
-        self._policy.spec.check_robot(robot)
+        self._policy, self._rng = BoundPolicy(worker_policy(model, device="cpu"), robot), rng
         self._delay = int(rng.choice(_DELAYS))
         self._remainder: np.ndarray | None = None
 

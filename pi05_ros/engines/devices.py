@@ -4,10 +4,13 @@ import re
 
 import torch
 
+from pi05_ros.engines import PRECISIONS
 from pi05_ros.errors import Pi05Error
 from pi05_ros.model.config import NetworkConfig
 
-DTYPES = {"float32": torch.float32, "bfloat16": torch.bfloat16}
+QUANTISED = {"fp8": torch.float8_e4m3fn, "int8": torch.int8}
+# What is not quantised is bfloat16.
+DTYPES = {"float32": torch.float32} | dict.fromkeys(("bfloat16", *QUANTISED), torch.bfloat16)
 
 
 def choose_device(device: str) -> str:
@@ -28,11 +31,18 @@ def has_bfloat16(device: str) -> bool:
     return torch.cuda.get_device_capability(device) >= (8, 0)
 
 
-def choose_dtype(dtype: str, device: str, config: NetworkConfig) -> torch.dtype:
+def is_narrow(config: NetworkConfig) -> bool:
+    """Whether a CPU spends more on starting each operation than on its arithmetic."""
+    return config.width < 512
+
+
+def choose_dtype(dtype: str, device: str, config: NetworkConfig) -> str:
+    if dtype not in PRECISIONS:
+        raise Pi05Error(f"dtype {dtype!r} is not one of: {', '.join(PRECISIONS)}")
+    if dtype == "int8" and device != "cpu":
+        raise Pi05Error("dtype int8 is for a CPU; on a GPU, use fp8")
+    if dtype == "fp8" and device != "cpu" and torch.cuda.get_device_capability(device) < (8, 9):
+        raise Pi05Error(f"dtype fp8 needs compute capability 8.9, which {torch.cuda.get_device_name(device)} lacks")
     if dtype == "auto":
-        # On a CPU, a narrow network loses more to conversions than it gains.
-        pays = device != "cpu" or config.width >= 512
-        return torch.bfloat16 if pays and has_bfloat16(device) else torch.float32
-    if dtype not in DTYPES:
-        raise Pi05Error(f"dtype {dtype!r} is not one of: auto, {', '.join(DTYPES)}")
-    return DTYPES[dtype]
+        return "bfloat16" if has_bfloat16(device) and (device != "cpu" or not is_narrow(config)) else "float32"
+    return dtype

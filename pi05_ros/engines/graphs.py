@@ -19,7 +19,7 @@ class GraphRunner:
         self._lock = threading.Lock()
 
     def __call__(self, function: Pass, *inputs: Tensor) -> tuple[Tensor, ...]:
-        key = (function, *(tensor.shape for tensor in inputs))
+        key = (function, *((tensor.shape, tensor.dtype) for tensor in inputs))
         with self._lock, torch.cuda.device(self._device):
             if key not in self._graphs:
                 self._graphs[key] = self._capture(function, inputs)

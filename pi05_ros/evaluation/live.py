@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import Any
 
 from pi05_ros.errors import Pi05Error
-from pi05_ros.evaluation.scores import Result, Trial
+from pi05_ros.evaluation.scores import LOADING, Result, Trial
 from pi05_ros.nodes.bringup import Plan, Settings, make_plan
 from pi05_ros.nodes.supervisor import INTERRUPTED, Process, running, start, supervise
 from pi05_ros.robot import SIMULATED
@@ -49,7 +49,7 @@ def run_live(settings: Settings) -> dict[str, Any]:
 
 
 def run_home(trial: Trial, seed: int) -> Result:
-    arguments = {name: getattr(trial, name) for name in ("prompt", "robot", "model", "device", "dtype", "chunking")}
+    arguments = {name: getattr(trial, name) for name in ("prompt", "robot", "model", *LOADING, "chunking")}
     settings = Settings.parse(arguments | {"seed": str(seed)})
     if not settings.simulated:
         raise Pi05Error(f"only a simulated robot can be scored live: {' or '.join(SIMULATED)}")

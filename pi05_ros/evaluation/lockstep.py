@@ -13,6 +13,7 @@ from pi05_ros.robot.description import Robot, load_robot
 from pi05_ros.robot.executor import Executor
 from pi05_ros.robot.observation import Observation
 from pi05_ros.robot.watchdogs import Heartbeat
+from pi05_ros.runtime.bound import BoundPolicy
 from pi05_ros.runtime.chunking import Chunking
 from pi05_ros.runtime.planner import Planner
 from pi05_ros.sim.cameras import Renderer
@@ -27,12 +28,12 @@ class LockStep:
     """
 
     def __init__(self, policy: Policy, robot: Robot, seed: int, trial: Trial) -> None:
-        self.now_s = 0.0
+        self.now_s, bound = 0.0, BoundPolicy(policy, robot)
         self.world = World(robot, seed)
         self.rubric, self.seams = DishRubric(self.world), Seams(robot)
         self.executor = Executor(robot, simulated=True)
         self.planner = Planner(
-            policy,
+            bound,
             lambda _: None,
             self._send,
             high_level=policy.spec.writes_subtasks,
@@ -53,7 +54,7 @@ class LockStep:
         executor.hear_policy(Heartbeat(active=self.planner.active), now_s)
         self.planner.set_epoch(executor.epoch if executor.armed else None)
         observe = cache(self._observe)
-        while self._deliver() and self.planner.step(observe, now_s):
+        while self._deliver() and self.planner.step(lambda _: observe(), now_s):
             pass
         if (command := executor.tick(now_s)) is not None:
             world.command = command
@@ -81,8 +82,7 @@ class LockStep:
 
 
 def run_home(trial: Trial, seed: int) -> Result:
-    robot, policy = load_robot(trial.robot), worker_policy(trial.model, trial.device, trial.dtype)
-    policy.spec.check_robot(robot)
+    robot, policy = load_robot(trial.robot), worker_policy(trial.model, **trial.loading)
     run = LockStep(policy, robot, seed, trial)
     try:
         run.planner.set_task(trial.prompt)

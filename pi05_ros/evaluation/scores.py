@@ -6,6 +6,7 @@ from dataclasses import asdict, dataclass
 from typing import Any
 
 PROMPTS = {"dishes_in_sink": "clean the kitchen"}
+LOADING = ("preset", "tokenizer", "engine", "device", "dtype")  # the settings of `Policy.load`
 
 
 @dataclass(frozen=True)
@@ -15,11 +16,18 @@ class Trial:
     prompt: str = PROMPTS["dishes_in_sink"]
     robot: str = "sim"
     model: str = ""
+    preset: str = ""
+    tokenizer: str = ""
+    engine: str = "auto"
     device: str = "auto"
     dtype: str = "auto"
     chunking: str = "auto"
     delay_s: float = 0.0
     blind: bool = False
+
+    @property
+    def loading(self) -> dict[str, str]:
+        return {name: getattr(self, name) for name in LOADING}
 
 
 @dataclass(frozen=True)

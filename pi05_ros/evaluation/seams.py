@@ -3,7 +3,8 @@
 import numpy as np
 
 from pi05_ros.robot.chunk import Playback
-from pi05_ros.robot.description import Joint, Robot
+from pi05_ros.robot.description import Robot
+from pi05_ros.robot.parts import Joint
 
 
 class Seams:

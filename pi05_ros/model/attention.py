@@ -3,7 +3,7 @@
 import torch.nn.functional as F
 from torch import Tensor
 
-_MASKED = -2.3819763e38
+MASKED = -2.3819763e38
 
 
 def attention(q: Tensor, k: Tensor, v: Tensor, visible: Tensor | None = None) -> Tensor:
@@ -13,5 +13,5 @@ def attention(q: Tensor, k: Tensor, v: Tensor, visible: Tensor | None = None) ->
     # On a CPU, the fused kernel's backward pass is several times slower than these products'.
     logits = (q @ k.mT).float() * q.shape[-1] ** -0.5
     if visible is not None:
-        logits = logits + ~visible * _MASKED
+        logits = logits + ~visible * MASKED
     return logits.softmax(-1).to(v.dtype) @ v

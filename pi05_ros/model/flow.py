@@ -6,6 +6,7 @@ import torch
 from torch import Tensor
 
 from pi05_ros.model.network import Cache, Network
+from pi05_ros.model.stages import Stages
 
 
 class Schedule(NamedTuple):
@@ -15,6 +16,9 @@ class Schedule(NamedTuple):
     modulations: Tensor
     clean_modulation: Tensor  # that of time 0
 
+    def to(self, device: torch.device) -> "Schedule":
+        return Schedule(*(table.to(device) for table in self))
+
 
 def make_schedule(network: Network, steps: int) -> Schedule:
     times = 1 - torch.arange(steps, dtype=torch.float64, device=network.final_scale.device)[:, None, None] / steps
@@ -22,7 +26,7 @@ def make_schedule(network: Network, steps: int) -> Schedule:
     return Schedule(times.float(), modulations, network.modulation(torch.zeros_like(times[0])))
 
 
-def sample_actions(network: Network, cache: Cache, noise: Tensor, schedule: Schedule) -> Tensor:
+def sample_actions(network: Stages, cache: Cache, noise: Tensor, schedule: Schedule) -> Tensor:
     """Integrates (batch, horizon, action_dim) noise into normalised actions."""
     context, x = network.expert_context(cache), noise
     for time, modulation in zip(schedule.times, schedule.modulations, strict=True):

@@ -1,5 +1,6 @@
-"""π0.5, in four stages: `vision`, `prefix`, `decode` and `flow_step`. None reads a value back to the host."""
+"""π0.5, in four stages: `see`, `read`, `decode` and `flow_step`. None reads a value back to the host."""
 
+import copy
 import math
 from typing import Any, NamedTuple
 
@@ -8,7 +9,8 @@ import torch.nn.functional as F
 from torch import Tensor, nn
 
 from pi05_ros.model.config import NetworkConfig
-from pi05_ros.model.gemma import GemmaBlock, Rotation, rms_norm, rotation
+from pi05_ros.model.gemma import Context, GemmaBlock, LanguageBlock, run_layers
+from pi05_ros.model.ops import Ops, rotation
 from pi05_ros.model.vision import Vision
 
 
@@ -25,34 +27,20 @@ class Cache(NamedTuple):
         keys, values = (F.pad(tensor, (0, 0, 0, extra)) for tensor in (self.keys, self.values))
         return Cache(keys, values, F.pad(self.valid, (0, extra)))
 
-
-class ExpertContext(NamedTuple):
-    """What the expert attends to. It is the same at every flow step."""
-
-    keys: tuple[Tensor, ...]
-    values: tuple[Tensor, ...]
-    visible: Tensor
-    turn: Rotation
-
-
-class LanguageBlock(GemmaBlock):
-    def __init__(self, config: NetworkConfig) -> None:
-        super().__init__(config, config.width, config.mlp)
-        self.attention_scale = nn.Parameter(torch.zeros(config.width))
-        self.mlp_scale = nn.Parameter(torch.zeros(config.width))
-
-    def start(self, x: Tensor, turn: Rotation) -> tuple[Tensor, Tensor, Tensor]:
-        return self.project(rms_norm(x, 1 + self.attention_scale), turn)
-
-    def finish(self, x: Tensor, q: Tensor, k: Tensor, v: Tensor, visible: Tensor) -> Tensor:
-        x = x + self.attend(q, k, v, visible)
-        return x + self.mlp(rms_norm(x, 1 + self.mlp_scale))
+    def context(self, count: int, causal: bool) -> Context:
+        """That of `count` tokens which follow the cached ones."""
+        steps = torch.arange(count, device=self.valid.device)
+        visible = F.pad(self.valid, (0, count), value=True)[:, None]
+        if causal:
+            visible = visible & F.pad(steps <= steps[:, None], (self.valid.shape[1], 0), value=True)
+        turn = rotation(self.valid.sum(1, keepdim=True) + steps, self.keys.shape[-1])
+        return Context(list(zip(self.keys, self.values, strict=True)), visible, turn)
 
 
 class Network(nn.Module):
     def __init__(self, config: NetworkConfig) -> None:
         super().__init__()
-        self.config = config
+        self.config, self.ops = config, Ops()
         width, token_dim = config.expert_width, config.action_dim * config.steps_per_token
         self.vision = Vision(config.vision, config.width)
         self.embedding = nn.Embedding(config.vocabulary, config.width)
@@ -74,11 +62,25 @@ class Network(nn.Module):
             parameter.data = parameter.data.to(torch.float32 if keep else dtype)
         return self
 
+    def using(self, ops: Ops) -> "Network":
+        """The same weights, run through other operations."""
+        twin = copy.copy(self)
+        twin.ops = ops
+        return twin
+
     def embed(self, tokens: Tensor) -> Tensor:
         return self.embedding(tokens) * math.sqrt(self.config.width)
 
     def logits(self, hidden: Tensor) -> Tensor:
         return F.linear(hidden, self.embedding.weight)
+
+    def see(self, images: Tensor, slots: Tensor) -> Tensor:
+        """One observation's (cameras, size, size, RGB) in 0..255, and their slots, to (1, image tokens, width)."""
+        return self.vision(images / 127.5 - 1, slots).flatten(0, 1)[None]
+
+    def read(self, image_tokens: Tensor, tokens: Tensor, valid: Tensor) -> Cache:
+        """As much of `prefix` as inference needs."""
+        return self.prefix(image_tokens, tokens, valid, finish=False)[1]
 
     def prefix(
         self, image_tokens: Tensor, tokens: Tensor, valid: Tensor, causal: Tensor | None = None, finish: bool = True
@@ -90,7 +92,7 @@ class Network(nn.Module):
             tokens: (batch, text) ids.
             valid: (batch, text), false at padding.
             causal: (batch, text), true at answer tokens, which the prompt and earlier ones do not see.
-            finish: false stops at the last layer's keys and values, which is all that actions need.
+            finish: false stops at the last layer's keys and values, which is all that later tokens need.
 
         Returns:
             The final-normed hidden states (if not `finish`, the last layer's input), and the cache.
@@ -101,27 +103,21 @@ class Network(nn.Module):
         visible = valid[:, None]
         if causal is not None:
             order = F.pad(causal, (images, 0)).cumsum(1)
-            visible = (visible & (order[:, None] <= order[..., None])).repeat_interleave(self.config.heads, 1)
+            visible = visible & (order[:, None] <= order[..., None])
         turn = rotation(valid.cumsum(1) - 1, self.config.head_size)
-        keys, values = [], []
-        for block in self.language:
-            q, k, v = block.start(x, turn)
-            keys.append(k)
-            values.append(v)
-            if finish or len(keys) < self.config.depth:
-                x = block.finish(x, q, k, v, visible)
-        hidden = rms_norm(x, 1 + self.final_scale) if finish else x
-        return hidden, Cache(torch.stack(keys), torch.stack(values), valid)
+        hidden, keys, values = self._language(x, Context(None, visible, turn), finish)
+        return hidden, Cache(keys, values, valid)
 
-    def decode(self, token: Tensor, cache: Cache, slot: Tensor) -> Tensor:
-        """Writes (batch,) tokens into the cache's empty (1,) `slot`, and returns the next tokens' logits."""
-        turn = rotation(cache.valid.sum(1, keepdim=True), self.config.head_size)
-        cache.valid.index_fill_(1, slot, True)
-        x = self.embed(token[:, None])
-        for block, keys, values in zip(self.language, cache.keys, cache.values, strict=True):
-            q, k, v = block.start(x, turn)
-            x = block.finish(x, q, keys.index_copy_(1, slot, k), values.index_copy_(1, slot, v), cache.valid[:, None])
-        return self.logits(rms_norm(x[:, 0], 1 + self.final_scale))
+    def decode(self, tokens: Tensor, cache: Cache) -> tuple[Tensor, Tensor, Tensor]:
+        """The logits that follow each of (batch, count) `tokens`, and those tokens' keys and values."""
+        hidden, keys, values = self._language(self.embed(tokens), cache.context(tokens.shape[1], causal=True))
+        return self.logits(hidden), keys, values
+
+    def _language(self, x: Tensor, context: Context, finish: bool = True) -> tuple[Tensor, Tensor, Tensor]:
+        scales = [scale for block in self.language for scale in (block.attention_scale, block.mlp_scale)]
+        norms = [(gain, None) for gain in 1 + torch.stack([*scales, self.final_scale])]
+        hidden, keys, values = run_layers(self.ops, self.language, x, context, norms, [None] * len(scales), finish)
+        return hidden, torch.stack(keys), torch.stack(values)
 
     def time_condition(self, time: Tensor) -> Tensor:
         """Flow times of any shape, where 1 is noise, to (..., expert width)."""
@@ -136,28 +132,19 @@ class Network(nn.Module):
         scale, shift, gate = packed.float().unflatten(-1, (-1, 3, self.config.expert_width)).permute(3, 2, 0, 1, 4)
         return torch.stack([1 + scale, shift, gate], 1)
 
-    def expert_context(self, cache: Cache) -> ExpertContext:
-        count = self.config.horizon // self.config.steps_per_token
-        positions = cache.valid.sum(1, keepdim=True) + torch.arange(count, device=cache.valid.device)
-        visible = F.pad(cache.valid, (0, count), value=True)[:, None]
-        turn = rotation(positions, self.config.head_size)
-        return ExpertContext(cache.keys.unbind(), cache.values.unbind(), visible, turn)
+    def expert_context(self, cache: Cache) -> Context:
+        """What the expert attends to. It is the same at every flow step."""
+        return cache.context(self.config.horizon // self.config.steps_per_token, causal=False)
 
-    def expert_pass(self, noisy: Tensor, modulation: Tensor, context: ExpertContext) -> Tensor:
+    def expert_pass(self, noisy: Tensor, modulation: Tensor, context: Context) -> Tensor:
         """The velocity or, if the network predicts actions, the clean chunk. Shaped like `noisy`."""
-        x = self.action_in(noisy.reshape(len(noisy), -1, self.action_in.in_features)).to(context.keys[0].dtype)
-        norms = iter(modulation)
-        for block, keys, values in zip(self.expert, context.keys, context.values, strict=True):
-            gain, shift, gate = next(norms)
-            q, k, v = block.project(rms_norm(x, gain, shift), context.turn)
-            mixed = block.attend(q, torch.cat([keys, k], 1), torch.cat([values, v], 1), context.visible)
-            x = torch.addcmul(x, gate, mixed).to(x.dtype)
-            gain, shift, gate = next(norms)
-            x = torch.addcmul(x, gate, block.mlp(rms_norm(x, gain, shift))).to(x.dtype)
-        gain, shift, _ = next(norms)
-        return self.action_out(rms_norm(x.float(), gain, shift)).reshape(noisy.shape)
+        assert context.past
+        x = self.action_in(noisy.reshape(len(noisy), -1, self.action_in.in_features)).to(context.past[0][0].dtype)
+        gains, shifts, gates = (part.unbind() for part in modulation.unbind(1))
+        hidden, _, _ = run_layers(self.ops, self.expert, x, context, list(zip(gains, shifts, strict=True)), gates)
+        return self.action_out(hidden.float()).reshape(noisy.shape)
 
-    def flow_step(self, noisy: Tensor, time: Tensor, modulation: Tensor, context: ExpertContext) -> Tensor:
+    def flow_step(self, noisy: Tensor, time: Tensor, modulation: Tensor, context: Context) -> Tensor:
         """The velocity at `noisy` (batch, steps, action_dim). `modulation` is that of `time` (batch, 1)."""
         output = self.expert_pass(noisy, modulation, context)
         return (noisy - output) / time[..., None] if self.config.predicts_actions else output

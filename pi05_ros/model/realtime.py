@@ -3,34 +3,16 @@
 `previous` is what remains of that chunk, normalised, aligned with the new one and shaped like the noise.
 """
 
-import math
-from typing import Literal
-
-import numpy as np
 import torch
 from torch import Tensor
 
 from pi05_ros.model.flow import Schedule
-from pi05_ros.model.network import Cache, Network
-
-Fade = Literal["zeros", "ones", "linear", "exp"]
-
-
-def prefix_weights(delay: int, end: int, length: int, fade: Fade) -> np.ndarray:
-    """How firmly each step is held to the previous chunk: 1 before `delay`, fading to 0 at `end`."""
-    delay, steps = min(delay, end), np.arange(length)
-    linear = ((end - steps) / (end - delay + 1)).clip(0, 1)
-    fades = {
-        "zeros": steps < delay,
-        "ones": steps < end,
-        "linear": linear,
-        "exp": linear * np.expm1(linear) / math.expm1(1),
-    }
-    return fades[fade].astype(np.float32)
+from pi05_ros.model.network import Cache
+from pi05_ros.model.stages import Stages
 
 
 def sample_guided(
-    network: Network,
+    network: Stages,
     cache: Cache,
     noise: Tensor,
     schedule: Schedule,
@@ -60,13 +42,14 @@ def sample_guided(
 
 
 def sample_pinned(
-    network: Network, cache: Cache, noise: Tensor, schedule: Schedule, previous: Tensor, pinned: Tensor
+    network: Stages, cache: Cache, noise: Tensor, schedule: Schedule, previous: Tensor, pinned: Tensor
 ) -> Tensor:
     """Gives the expert the `pinned` (steps, 1) of `previous` as clean actions. Only training for it makes that work."""
     context, x = network.expert_context(cache), noise
-    pinned_tokens = pinned[:: network.config.steps_per_token]
-    for time, modulation in zip(schedule.times, schedule.modulations, strict=True):
+    modulations = torch.where(
+        pinned[:: network.config.steps_per_token], schedule.clean_modulation, schedule.modulations
+    )
+    for time, modulation in zip(schedule.times, modulations, strict=True):
         x = torch.where(pinned, previous, x)
-        per_token = torch.where(pinned_tokens, schedule.clean_modulation, modulation)
-        x = x - network.flow_step(x, time, per_token, context) / len(schedule.times)
+        x = x.add(network.flow_step(x, time, modulation, context), alpha=-1 / len(schedule.times))
     return torch.where(pinned, previous, x)

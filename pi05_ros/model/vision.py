@@ -6,8 +6,7 @@ from torch import Tensor, nn
 
 from pi05_ros.model.attention import attention
 from pi05_ros.model.config import VisionConfig
-
-EPSILON = 1e-6
+from pi05_ros.model.ops import EPSILON
 
 
 class VisionBlock(nn.Module):

@@ -1,13 +1,38 @@
 """Builds networks from stored tensors, or at random."""
 
-from collections.abc import Mapping
+import math
+from collections.abc import Iterator, Mapping, Sequence
+from pathlib import Path
+from typing import NamedTuple, Protocol
 
 import torch
 from torch import Tensor
+from tqdm import tqdm
 
 from pi05_ros.errors import Pi05Error
 from pi05_ros.model.config import NetworkConfig
 from pi05_ros.model.network import Network
+
+
+class Store(Protocol):
+    """Stored tensors, which are read one by one."""
+
+    path: Path
+    shapes: dict[str, tuple[int, ...]]
+
+    def stream(self, names: set[str], dtype: torch.dtype) -> Iterator[tuple[str, Tensor]]:
+        """In any order. They are bound for `dtype`, but may come in any."""
+
+
+class Weights(NamedTuple):
+    """Attributes:
+    layout: for each of our tensors, the stored ones that are joined along the first axis to make it; or its namesake.
+    ignored: stored tensors that nothing needs.
+    """
+
+    store: Store
+    layout: Mapping[str, Sequence[str]] | None = None
+    ignored: frozenset[str] = frozenset()
 
 
 def empty_network(config: NetworkConfig, dtype: torch.dtype = torch.float32) -> Network:
@@ -16,21 +41,48 @@ def empty_network(config: NetworkConfig, dtype: torch.dtype = torch.float32) -> 
         return Network(config).cast(dtype)
 
 
+def check_weights(config: NetworkConfig, weights: Weights) -> None:
+    """Strict: a missing, surplus or misshapen tensor is an error that names it."""
+    wanted, shapes, path = _places(empty_network(config), weights), weights.store.shapes, weights.store.path
+    missing, unknown = wanted.keys() - shapes.keys(), shapes.keys() - wanted.keys() - weights.ignored
+    if missing or unknown:
+        problems = [
+            f"{problem} tensor {min(names)}"
+            for problem, names in (("lack", missing), ("have an unknown", unknown))
+            if names
+        ]
+        raise Pi05Error(f"{path}: the weights {', and '.join(problems)}")
+    for name, place in wanted.items():
+        if shapes[name] != place.shape:
+            raise Pi05Error(f"{path}: tensor {name} has shape {list(shapes[name])}, not {list(place.shape)}")
+
+
 @torch.no_grad()
-def load_network(config: NetworkConfig, tensors: Mapping[str, Tensor], dtype: torch.dtype, device: str) -> Network:
-    """Strict: a missing, surplus, misshapen or non-finite tensor is an error that names it."""
-    network = empty_network(config, dtype)
-    wanted = dict(network.named_parameters())
-    for problem, names in (("lack", wanted.keys() - tensors.keys()), ("have an unknown", tensors.keys() - wanted)):
-        if names:
-            raise Pi05Error(f"the weights {problem} tensor {min(names)}")
-    for name, parameter in wanted.items():
-        if tensors[name].shape != parameter.shape:
-            raise Pi05Error(f"tensor {name} has shape {list(tensors[name].shape)}, not {list(parameter.shape)}")
-    for name, parameter in network.to_empty(device=device).named_parameters():
-        if not parameter.copy_(tensors[name]).sum().isfinite():
-            raise Pi05Error(f"tensor {name} is not finite")
+def load_network(config: NetworkConfig, weights: Weights, dtype: torch.dtype, device: str) -> Network:
+    """Copies each stored tensor straight into its place, so that the weights are never held twice."""
+    network = empty_network(config, dtype).to_empty(device=device)
+    places = _places(network, weights)
+    total = sum(place.nbytes for place in places.values())
+    with tqdm(desc="loading weights", total=total, unit="B", unit_scale=True, delay=1, mininterval=1) as progress:
+        for name, tensor in weights.store.stream(set(places), dtype):
+            if not tensor.is_floating_point() or not math.isfinite(places[name].copy_(tensor).sum()):
+                raise Pi05Error(f"{weights.store.path}: tensor {name} is not finite floating point")
+            progress.update(places[name].nbytes)
+            del tensor
     return network
+
+
+def _places(network: Network, weights: Weights) -> dict[str, Tensor]:
+    """The part of a parameter that each stored tensor fills."""
+    places, config = dict[str, Tensor](), network.config
+    for name, parameter in network.named_parameters():
+        sources = weights.layout[name] if weights.layout else [name]
+        if len(sources) == 3 and name.endswith("qkv.weight") and not name.startswith("vision"):
+            parts = parameter.data.split([config.heads * config.head_size, config.head_size, config.head_size])
+        else:
+            parts = parameter.data.tensor_split(len(sources))
+        places |= dict(zip(sources, parts, strict=True))
+    return places
 
 
 @torch.no_grad()

@@ -8,6 +8,7 @@ from collections.abc import Mapping
 from dataclasses import asdict, dataclass, field, fields
 from typing import Any
 
+from pi05_ros.engines import ENGINES, PRECISIONS
 from pi05_ros.errors import Pi05Error
 from pi05_ros.robot import SIMULATED
 
@@ -39,11 +40,13 @@ def _argument(default: Any, meaning: str) -> Any:
 @dataclass(frozen=True)
 class Settings:
     prompt: str = _argument("", "the task; without one, wait for /pi05/prompt")
-    robot: str = _argument("sim", "a YAML file; sim and sim19 start the simulator")
-    model: str = _argument("", "a checkpoint folder; without one, the bundled model")
-    engine: str = _argument("auto", "auto or torch")
+    robot: str = _argument("sim", "a YAML file or a shipped name; sim and sim19 start the simulator")
+    model: str = _argument("", "a folder, a Hugging Face id or a ws:// address; without one, the bundled model")
+    preset: str = _argument("", "what an openpi checkpoint does not record: pi05_droid and so on, or a YAML file")
+    tokenizer: str = _argument("", "a file or a Hugging Face id, if the checkpoint has none")
+    engine: str = _argument("auto", ", ".join(ENGINES))
     device: str = _argument("auto", "auto, cpu, cuda or cuda:N")
-    dtype: str = _argument("auto", "auto, float32 or bfloat16")
+    dtype: str = _argument("auto", ", ".join(PRECISIONS))
     high_level: str = _argument("auto", "true decodes subtasks, false passes the prompt on, auto follows the model")
     chunking: str = _argument("auto", f"how one chunk follows another: {', '.join(CHUNKINGS)}")
     use_sim_time: bool = _argument(False, "take stamps from /clock, for a simulator of your own")
@@ -53,8 +56,6 @@ class Settings:
     # Declared so that asking for one is an error: `ros2 launch` ignores what it does not know.
     viewer: str = _argument("none", "only none is supported")
     record: str = _argument("", "not supported; use ros2 bag record")
-    preset: str = _argument("", "not supported; openpi checkpoints cannot be opened")
-    tokenizer: str = _argument("", "not supported; a checkpoint brings its own")
     video: str = _argument("", "a .mp4 or .gif file that the simulator writes when it quits")
     report: str = _argument("", "a JSON file of score and timing that the simulator writes when it quits")
 
@@ -79,7 +80,7 @@ class Settings:
                 values[name] = text
         settings = cls(**values)
         for name, default, meaning in cls.documented():
-            if name in ("viewer", "record", "preset", "tokenizer") and values.get(name, "") not in ("", default):
+            if name in ("viewer", "record") and values.get(name, "") not in ("", default):
                 raise Pi05Error(f"{name}: {meaning}")
         if settings.chunking not in CHUNKINGS:
             raise Pi05Error(f"chunking {settings.chunking!r} is not one of: {', '.join(CHUNKINGS)}")

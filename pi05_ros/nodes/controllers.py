@@ -1,68 +1,102 @@
 """Sends commands to the robot's controllers, by their rules."""
 
+from typing import Any
+
 import numpy as np
-from geometry_msgs.msg import TwistStamped
+from geometry_msgs.msg import Twist, TwistStamped
 from rclpy.duration import Duration
+from rclpy.qos import QoSProfile
+from sensor_msgs.msg import JointState
+from std_msgs.msg import Float64MultiArray
 from trajectory_msgs.msg import JointTrajectory, JointTrajectoryPoint
 
 from pi05_ros.msg import Pulse
-from pi05_ros.nodes.ros import PULSE, Pi05Node
-from pi05_ros.robot.description import Base, JointGroup, Robot
+from pi05_ros.nodes.grippers import GripperOutput
+from pi05_ros.nodes.ros import PULSE, Pi05Node, qos
+from pi05_ros.robot.description import Robot
+from pi05_ros.robot.parts import BASE_AXES, GRIPPER_ACTIONS, Base, JointGroup, Part
 
 ZERO_BURST = 5
+MESSAGE_TYPES: dict[str, Any] = {
+    "joint_trajectory": JointTrajectory,
+    "float64_multi_array": Float64MultiArray,
+    "joint_state": JointState,
+    "twist": Twist,
+    "twist_stamped": TwistStamped,
+}
 
 
-class TrajectoryOutput:
-    """Each tick: all the controller's joints, stamp zero, positions only, and one point a tick ahead.
+def command_qos(part: Part) -> QoSProfile:
+    return qos(part.qos, depth=10)
 
-    A controller would go on playing a longer trajectory after its sender had died.
+
+class JointOutput:
+    """Each tick, the positions of all the controller's joints.
+
+    A trajectory has a zero stamp and one point, a tick ahead: a longer one would play on after its sender had died.
     """
 
-    def __init__(self, node: Pi05Node, part: JointGroup, period_s: float) -> None:
-        self._publisher = node.create_publisher(JointTrajectory, part.topic, 10)
+    def __init__(self, node: Pi05Node, part: JointGroup, names: list[str], period_s: float) -> None:
+        self._node, self._kind, self._names = node, MESSAGE_TYPES[part.type], names
+        self._publisher = node.create_publisher(self._kind, part.topic, command_qos(part))
         self._point = JointTrajectoryPoint(time_from_start=Duration(seconds=period_s).to_msg())
-        self._message = JointTrajectory(joint_names=[joint.name for joint in part.joints], points=[self._point])
+        self._trajectory = JointTrajectory(joint_names=names, points=[self._point])
 
     def send(self, values: list[float] | None) -> None:
-        if values is not None:
-            self._point.positions = values
-            self._publisher.publish(self._message)
+        if values is None:
+            return
+        if self._kind is JointTrajectory:
+            self._point.positions, message = values, self._trajectory
+        elif self._kind is JointState:
+            message = JointState(name=self._names, position=values)
+            message.header.stamp = self._node.stamp()
+        else:
+            message = Float64MultiArray(data=values)
+        self._publisher.publish(message)
+
+
+class TwistPublisher:
+    def __init__(self, node: Pi05Node, base: Base) -> None:
+        self._node, self._axes, self._stamped = node, base.axes, base.type == "twist_stamped"
+        self._publisher = node.create_publisher(MESSAGE_TYPES[base.type], base.topic, command_qos(base))
+        self._message = TwistStamped()
+        self._message.header.frame_id = base.frame
+
+    def publish(self, values: list[float] | None = None) -> None:
+        """One value for each axis that the base has; by default, zeros."""
+        given, twist = dict(zip(self._axes, values or (), strict=False)), self._message.twist
+        twist.linear.x, twist.linear.y, twist.angular.z = (given.get(axis, 0.0) for axis in BASE_AXES)
+        self._message.header.stamp = self._node.stamp()
+        self._publisher.publish(self._message if self._stamped else twist)
 
 
 class BaseOutput:
     """After moving, sends a burst of zeros and goes quiet, so as not to mask others behind a multiplexer."""
 
-    def __init__(self, node: Pi05Node, part: Base) -> None:
-        self._node = node
-        self._publisher = node.create_publisher(TwistStamped, part.topic, 10)
-        self._message = TwistStamped()
-        self._message.header.frame_id = part.frame
-        self._zeros_left = 0
+    def __init__(self, node: Pi05Node, base: Base) -> None:
+        self._node, self._twists, self._zeros_left = node, TwistPublisher(node, base), 0
         self._pulses = node.create_publisher(Pulse, PULSE, 10)
 
     def send(self, values: list[float] | None) -> None:
-        values = values or [0.0, 0.0, 0.0]
-        self._zeros_left = ZERO_BURST + 1 if any(values) else max(self._zeros_left - 1, 0)
+        self._zeros_left = ZERO_BURST + 1 if any(values or ()) else max(self._zeros_left - 1, 0)
         # The guard hears first, and stays on watch until the whole burst is out.
-        self._message.header.stamp = self._node.stamp()
-        self._pulses.publish(Pulse(stamp=self._message.header.stamp, base_moving=self._zeros_left > 0))
-        if not self._zeros_left:
-            return
-        twist = self._message.twist
-        twist.linear.x, twist.linear.y, twist.angular.z = values
-        self._publisher.publish(self._message)
+        self._pulses.publish(Pulse(stamp=self._node.stamp(), base_moving=self._zeros_left > 0))
+        if self._zeros_left:
+            self._twists.publish(values)
 
 
 class Controllers:
     def __init__(self, node: Pi05Node, robot: Robot) -> None:
-        self._outputs = [
-            (
-                robot.columns(name),
-                BaseOutput(node, part) if isinstance(part, Base) else TrajectoryOutput(node, part, robot.period_s),
-            )
-            # The base goes first: it is the one part that keeps moving if the rest cannot be sent.
-            for name, part in sorted(robot.parts.items(), key=lambda item: not isinstance(item[1], Base))
-        ]
+        self._outputs: list[tuple[list[int], BaseOutput | JointOutput | GripperOutput]] = []
+        # The base goes first: it is the one part that keeps moving if the rest cannot be sent.
+        for part, columns in sorted(robot.outputs, key=lambda output: not isinstance(output[0], Base)):
+            if isinstance(part, Base):
+                self._outputs.append((columns, BaseOutput(node, part)))
+            elif part.type in GRIPPER_ACTIONS:
+                self._outputs.append((columns, GripperOutput(node, part)))
+            else:
+                names = [robot.joint(robot.action_names[column]).command_name for column in columns]
+                self._outputs.append((columns, JointOutput(node, part, names, robot.period_s)))
 
     def send(self, command: np.ndarray | None) -> None:
         """None leaves the joints alone, and the base at zero."""

@@ -2,16 +2,13 @@
 
 import gc
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from functools import partial
 from typing import Any
 
 import numpy as np
-from nav_msgs.msg import Odometry
 from rclpy.executors import SingleThreadedExecutor
 from rclpy.qos import qos_profile_sensor_data
-from rclpy.subscription import Subscription
-from sensor_msgs.msg import JointState
 from std_msgs.msg import Bool
 from std_srvs.srv import SetBool, Trigger
 
@@ -20,7 +17,9 @@ from pi05_ros.msg import ActionChunk, ExecutorStatus, PolicyStatus
 from pi05_ros.nodes import ros
 from pi05_ros.nodes.bringup import Settings
 from pi05_ros.nodes.controllers import ZERO_BURST, Controllers
+from pi05_ros.nodes.graph import input_problems
 from pi05_ros.nodes.lifecycle import ManagedNode
+from pi05_ros.nodes.readings import listen_to_joints, listen_to_odometry
 from pi05_ros.nodes.wiring import Wiring
 from pi05_ros.robot.chunk import Chunk
 from pi05_ros.robot.description import Robot, load_robot
@@ -46,18 +45,17 @@ class ExecutorNode(ManagedNode):
         self._status_due_s = 0.0
         self._was_armed = False
         self._status = self.create_publisher(ExecutorStatus, ros.STATUS, ros.LATCHED)
-        self.create_subscription(JointState, robot.joint_states, self._on_joints, qos_profile_sensor_data)
-        if robot.base and robot.base.odometry:
-            self.create_subscription(Odometry, robot.base.odometry, self._on_odometry, ros.NEWEST)
+        listen_to_joints(self, robot, lambda *reading: core.watchdogs.joints.put(*reading))
+        listen_to_odometry(self, robot, core.watchdogs.put_odometry)
         self.create_subscription(ActionChunk, ros.CHUNK, self._on_chunk, 1)
         self.create_subscription(PolicyStatus, ros.POLICY_STATUS, self._on_policy, 10)
         # No one subscription both loses nothing and hears every kind of publisher.
         for qos in (10, qos_profile_sensor_data):
-            self.create_subscription(Bool, ros.ESTOP, self._switch_callback(_ESTOP, True), qos)
-        for name, switch in robot.stops.items():
+            self.create_subscription(Bool, ros.ESTOP, ros.with_info(partial(self._on_switch, _ESTOP, True)), qos)
+        for name, switch in robot.switches.items():
             for qos in (10, qos_profile_sensor_data, ros.LATCHED):
-                callback = self._switch_callback(f"the robot's {name} {switch.topic}", switch.stop_when)
-                self.create_subscription(Bool, switch.topic, callback, qos)
+                callback = partial(self._on_switch, f"the robot's {name} {switch.topic}", switch.stop_when)
+                self.create_subscription(Bool, switch.topic, ros.with_info(callback), qos)
         if robot.dead_man:
             self.create_subscription(Bool, robot.dead_man.topic, self._on_dead_man, ros.NEWEST)
         self.create_service(SetBool, ros.ARM, self._on_arm)
@@ -117,20 +115,9 @@ class ExecutorNode(ManagedNode):
     def _health(self) -> tuple[str, dict[str, Any]]:
         return self.clock_problem() or self._core.reason, {"armed": self._core.armed, "step": self._core.player.step}
 
-    def _on_joints(self, message: JointState) -> None:
-        self._core.watchdogs.joints.put(message.name, message.position, *self.reading_times(message.header.stamp))
-
-    def _on_odometry(self, message: Odometry) -> None:
-        twist = message.twist.twist
-        velocity = (twist.linear.x, twist.linear.y, twist.angular.z)
-        self._core.watchdogs.put_odometry(velocity, *self.reading_times(message.header.stamp))
-
-    def _switch_callback(self, name: str, stop_when: bool) -> Callable[..., None]:
-        def on_switch(message: Bool, info: dict[str, Any]) -> None:
-            waited_s = max(time.time() - 1e-9 * (info.get("received_timestamp") or time.time_ns()), 0.0)
-            self._core.set_switch(name, message.data == stop_when, time.monotonic() - waited_s)
-
-        return on_switch if hasattr(Subscription, "CallbackType") else partial(on_switch, info={})  # Humble has none
+    def _on_switch(self, name: str, stop_when: bool, message: Bool, info: dict[str, Any]) -> None:
+        waited_s = max(time.time() - 1e-9 * (info.get("received_timestamp") or time.time_ns()), 0.0)
+        self._core.set_switch(name, message.data == stop_when, time.monotonic() - waited_s)
 
     def _on_dead_man(self, message: Bool) -> None:
         self._core.watchdogs.put_dead_man(message.data, time.monotonic())
@@ -162,7 +149,9 @@ class ExecutorNode(ManagedNode):
                 self._core.arm(time.monotonic())
             response.success, response.message = True, "armed" if request.data else "disarmed"
         except Pi05Error as refusal:
-            response.success, response.message = False, str(refusal)
+            found = input_problems(self, self._core.robot, tuple(self._core.robot.cameras))
+            causes = [problem for topic, problem in found if topic in str(refusal).replace(":", "").split()]
+            response.success, response.message = False, ". ".join([str(refusal), *causes])
         self._publish_status(time.monotonic())
         return response
 

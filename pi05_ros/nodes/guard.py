@@ -4,12 +4,12 @@ import math
 import time
 from collections.abc import Sequence
 
-from geometry_msgs.msg import TwistStamped
 from rclpy.executors import SingleThreadedExecutor
 
 from pi05_ros.msg import Pulse
 from pi05_ros.nodes import ros
 from pi05_ros.nodes.bringup import Settings
+from pi05_ros.nodes.controllers import TwistPublisher
 from pi05_ros.robot.description import Robot, load_robot
 from pi05_ros.robot.executor import STALL_S
 
@@ -22,10 +22,8 @@ class GuardNode(ros.Pi05Node):
         super().__init__("guard", use_sim_time=settings.use_sim_time)
         self.zeros_owed = 0
         self._silence_s, self._heard_s = robot.period_s + STALL_S, math.inf
-        self._zero = TwistStamped()
         if robot.base and not settings.shadow:
-            self._zero.header.frame_id = robot.base.frame
-            self._base = self.create_publisher(TwistStamped, robot.base.topic, 10)
+            self._base = TwistPublisher(self, robot.base)
             self.create_subscription(Pulse, ros.PULSE, self._on_pulse, 1)
 
     def _on_pulse(self, pulse: Pulse) -> None:
@@ -33,8 +31,7 @@ class GuardNode(ros.Pi05Node):
 
     def check(self) -> None:
         if self.zeros_owed and time.monotonic() - self._heard_s > self._silence_s:
-            self._zero.header.stamp = self.stamp()
-            self._base.publish(self._zero)
+            self._base.publish()
             if self.zeros_owed == _ZEROS:
                 self.get_logger().error("the executor fell silent, so the base was zeroed")
             self.zeros_owed -= 1

@@ -5,21 +5,16 @@ import threading
 import time
 from collections.abc import Callable, Sequence
 from dataclasses import asdict
-from functools import partial
 from typing import Any
 
 import numpy as np
-from rclpy.qos import qos_profile_sensor_data
-from sensor_msgs.msg import Image, JointState
 
-from pi05_ros.errors import Pi05Error
 from pi05_ros.msg import ActionChunk, ExecutorStatus, PolicyStatus
 from pi05_ros.nodes import ros
 from pi05_ros.nodes.lifecycle import ManagedNode
+from pi05_ros.nodes.sensors import Sensors
 from pi05_ros.robot.chunk import Chunk, Playback
 from pi05_ros.robot.description import Robot
-from pi05_ros.robot.images import image_decoder
-from pi05_ros.robot.inputs import Inputs
 from pi05_ros.robot.watchdogs import Heartbeat
 
 _HEARTBEAT_S = 0.1
@@ -38,16 +33,15 @@ class LowLevelNode(ManagedNode):
     ) -> None:
         """`on_status` is given the executor's epoch, or None while it is disarmed, and what it is playing."""
         super().__init__("low_level", use_sim_time)
-        self.inputs = Inputs(robot, cameras)
+        sensors = Sensors(self, robot, cameras)
+        self.inputs, self.arrivals = sensors.inputs, sensors.arrivals
+        self.engine = self.warning = ""
         self._robot, self._heartbeat, self._tell_status = robot, heartbeat, on_status
         self._beating = threading.Lock()
         self._stop_requests = 0
         self._chunk_age_s = 0.0
         self._chunks = self.create_publisher(ActionChunk, ros.CHUNK, 1)
         self._heartbeats = self.create_publisher(PolicyStatus, ros.POLICY_STATUS, 10)
-        self.create_subscription(JointState, robot.joint_states, self._on_joints, qos_profile_sensor_data)
-        for name in cameras:
-            self.create_subscription(Image, robot.cameras[name].topic, partial(self._on_image, name), ros.NEWEST)
         self.create_subscription(ExecutorStatus, ros.STATUS, self._on_status, ros.LATCHED)
         self.every(_HEARTBEAT_S, self.beat)
         self.report(robot.name, self._health)
@@ -89,22 +83,18 @@ class LowLevelNode(ManagedNode):
             self._heartbeats.publish(status)
 
     def _health(self) -> tuple[str, dict[str, Any]]:
-        return self._problem() or self.inputs.skew(), {"observation_to_chunk_ms": round(1e3 * self._chunk_age_s, 1)}
+        values = {"engine": self.engine, "observation_to_chunk_ms": round(1e3 * self._chunk_age_s, 1)}
+        values |= {f"{name}_frames": count for name, count in self.arrivals.counts.items()}
+        cameras, now_s = self.arrivals.counts, time.monotonic()
+        notes = [self.inputs.skew(), *(self.inputs.flaw(name, now_s) for name in cameras), self.warning]
+        notes += [f"{name}: {loss}; run `pi05 doctor`" for name in cameras if (loss := self.arrivals.loss(name))]
+        return self._problem() or "; ".join(filter(None, notes)), values
 
     def _on_status(self, message: ExecutorStatus) -> None:
         if message.robot == self._robot.name:
             skipped = None if message.skipped < 0 else message.skipped
             playback = Playback(message.chunk_id, self.steady_time(message.origin), message.step_s, skipped)
             self._tell_status(message.epoch if message.armed else None, playback if message.playing else None)
-
-    def _on_joints(self, message: JointState) -> None:
-        self.inputs.put_joints(message.name, message.position, *self.reading_times(message.header.stamp))
-
-    def _on_image(self, camera: str, message: Image) -> None:
-        try:
-            self.inputs.put_frame(camera, image_decoder(message), *self.reading_times(message.header.stamp))
-        except Pi05Error as flaw:
-            self.inputs.reject_frame(camera, str(flaw))
 
 
 def _flat(rows: np.ndarray | None) -> "array.array[float]":

@@ -7,19 +7,22 @@ import time
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 
-import torch
 from rclpy.executors import SingleThreadedExecutor
 
+from pi05_ros.errors import Unreachable
 from pi05_ros.nodes.bringup import Settings
 from pi05_ros.nodes.high_level import HighLevelNode
 from pi05_ros.nodes.low_level import LowLevelNode
 from pi05_ros.nodes.ros import ros_process
 from pi05_ros.nodes.run_task import Request
-from pi05_ros.policy.checkpoint import Checkpoint
 from pi05_ros.policy.policy import Policy
+from pi05_ros.policy.sources import load_policy, open_model
 from pi05_ros.robot.chunk import Chunk, Playback
 from pi05_ros.robot.description import load_robot
+from pi05_ros.robot.observation import Observation
 from pi05_ros.robot.watchdogs import Heartbeat
+from pi05_ros.runtime.binding import Binding
+from pi05_ros.runtime.bound import BoundPolicy
 from pi05_ros.runtime.chunking import Chunking
 from pi05_ros.runtime.latency import Latency
 from pi05_ros.runtime.planner import Planner
@@ -36,20 +39,26 @@ class PolicyProcess:
         self._settings = settings
         self._robot = load_robot(settings.robot)
         self._requests: queue.SimpleQueue[Request] = queue.SimpleQueue()
-        checkpoint = Checkpoint.open(settings.model)
-        spec = checkpoint.spec
-        self._chunk_s = checkpoint.network.horizon / spec.rate_hz
+        self._model = open_model(settings.model, settings.preset, settings.tokenizer)
+        spec = self._model.spec
+        self._binding = Binding(spec, self._robot)
         self._decodes = spec.writes_subtasks and settings.high_level != "false"
         self._latency, self._began_s = Latency(), 0.0
         self._active = False
         self.problem = "the policy is loading and warming up"
-        cameras = spec.cameras if self._decodes else spec.action_cameras
+        cameras = self._binding.cameras if self._decodes else self._binding.action_cameras
         self.low = LowLevelNode(self._robot, settings.use_sim_time, cameras, self._heartbeat, self._on_status)
         self.high = HighLevelNode(self._robot, settings.use_sim_time, self._requests.put, self.low.request_stop)
         self.high.take_prompt(settings.prompt)
 
     def _heartbeat(self) -> Heartbeat:
-        return Heartbeat(self.problem or self.high.inactive, self._active, self._latency.p99_s, self._chunk_s)
+        problem = self.problem or self.high.inactive or self._mismatch()
+        return Heartbeat(problem, self._active, self._latency.p99_s, self._binding.chunk_s)
+
+    def _mismatch(self) -> str:
+        """A mapped model must not drive from a pose far from any it knows. With no task, the robot may be moved."""
+        strays = self._binding.strays(self.low.inputs.state, far=True) if self._active and self._robot.model else []
+        return f"{strays[0]}; check the file's `model` section" if strays else ""
 
     def _on_status(self, epoch: str | None, playback: Playback | None) -> None:
         def tell(planner: Planner) -> None:
@@ -60,21 +69,31 @@ class PolicyProcess:
         self._requests.put(tell)
         self.high.tasks.armed = epoch is not None or self._settings.shadow
 
+    def _observe(self, cameras: Sequence[str]) -> tuple[Observation, float] | None:
+        self.low.arrivals.wait(cameras)
+        self._began_s = time.monotonic()
+        return self.low.inputs.observe(cameras, self._began_s)
+
     def _on_chunk(self, chunk: Chunk) -> None:
         self.low.publish(chunk)
         self._latency.add(time.monotonic() - self._began_s)
 
     def _load(self) -> tuple[Policy, Planner]:
         settings, robot = self._settings, self._robot
-        # A spinning thread pool would take the core that the executor needs.
-        torch.set_num_threads(max(len(os.sched_getaffinity(0)) // 2, 1))
-        policy = Policy.load(
-            settings.model, engine=settings.engine, device=settings.device, dtype=settings.dtype, robot=robot
-        )
-        policy.warm_up(self._decodes, jacobian=settings.chunking == "jacobian")
-        self._latency.measure(policy)
+        engine = settings.engine
+        if not isinstance(self._model, Policy):
+            import torch  # a robot whose model is on a server does without it
+
+            # A spinning thread pool would take the core that the executor needs.
+            torch.set_num_threads(max(len(os.sched_getaffinity(0)) // 2, 1))
+            engine = "torch" if (engine, settings.chunking) == ("auto", "jacobian") else engine
+        policy = load_policy(self._model, engine, settings.device, settings.dtype)
+        self.low.engine, self.low.warning = policy.engine, policy.warning
+        policy.warm_up(self._decodes, settings.chunking == "jacobian", self._binding.absent, self._binding.optional)
+        self._latency.measure(policy, self._binding.absent)
+        self.problem = ""
         return policy, Planner(
-            policy,
+            BoundPolicy(policy, robot),
             self.high.publish,
             self._on_chunk,
             high_level=self._decodes,
@@ -84,15 +103,25 @@ class PolicyProcess:
 
     def infer(self, ending: threading.Event) -> None:
         policy, planner = self._load()
-        self.problem = ""
+        while not ending.is_set():
+            try:
+                if self.problem:
+                    self._latency.measure(policy, self._binding.absent)
+                    self.problem = ""
+                return self._plan(policy, planner, ending)
+            except Unreachable as error:
+                self.problem = str(error)
+                self.low.beat()
+                ending.wait(_RETIME_S)
+
+    def _plan(self, policy: Policy, planner: Planner, ending: threading.Event) -> None:
         busy = False
         while not ending.is_set():
             try:
                 self._requests.get(block=not busy, timeout=_IDLE_S)(planner)
                 busy = True
             except queue.Empty:
-                self._began_s = time.monotonic()
-                busy = planner.step(lambda: self.low.inputs.observe(time.monotonic()), self._began_s)
+                busy = planner.step(self._observe, time.monotonic())
             self.high.warning = planner.warning
             if planner.active != self._active:
                 self._active = planner.active
@@ -101,9 +130,9 @@ class PolicyProcess:
                 ending.wait(_SETTLE_S)  # the executor hears that the task is over, and brakes
                 return
             # Being too slow bars arming, and a disarmed robot gives no new timings, so they are taken anew.
-            too_slow = self._latency.p99_s > self._robot.max_inference_s(self._chunk_s)
+            too_slow = self._latency.p99_s > self._robot.max_inference_s(self._binding.chunk_s)
             if too_slow and not busy and not self.high.tasks.armed and not ending.wait(_RETIME_S):
-                self._latency.measure(policy)
+                self._latency.measure(policy, self._binding.absent)
 
 
 def main(settings: Settings, ros_arguments: Sequence[str]) -> None:

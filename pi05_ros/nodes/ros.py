@@ -17,6 +17,7 @@ from rclpy.node import Node
 from rclpy.parameter import Parameter
 from rclpy.qos import DurabilityPolicy, QoSProfile, ReliabilityPolicy
 from rclpy.signals import SignalHandlerOptions
+from rclpy.subscription import Subscription
 
 PROMPT = "/pi05/prompt"
 OVERRIDE = "/pi05/subtask_override"
@@ -33,6 +34,15 @@ MARKERS = "/pi05/markers"
 
 LATCHED = QoSProfile(depth=1, durability=DurabilityPolicy.TRANSIENT_LOCAL)
 NEWEST = QoSProfile(depth=1, reliability=ReliabilityPolicy.BEST_EFFORT)
+
+
+def qos(reliability: str, depth: int) -> QoSProfile:
+    return QoSProfile(depth=depth, reliability=ReliabilityPolicy[reliability.upper()])
+
+
+def with_info(callback: Callable[[Any, dict[str, Any]], None]) -> Callable[..., None]:
+    """For a subscription's callback that takes the message's info too. Humble has none, so there it is empty."""
+    return callback if hasattr(Subscription, "CallbackType") else lambda message: callback(message, {})
 
 
 @contextmanager

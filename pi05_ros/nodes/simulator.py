@@ -24,7 +24,8 @@ from pi05_ros.files import write_atomically
 from pi05_ros.msg import ExecutorStatus, Subtask
 from pi05_ros.nodes import ros
 from pi05_ros.nodes.bringup import Settings
-from pi05_ros.robot.description import Base, load_robot
+from pi05_ros.robot.description import load_robot
+from pi05_ros.robot.parts import Base
 from pi05_ros.sim.cameras import Renderer
 from pi05_ros.sim.rubric import DishRubric
 from pi05_ros.sim.video import Film
@@ -56,7 +57,7 @@ class SimulatorNode(ros.Pi05Node):
         assert robot.base and robot.base.odometry
         self._odometry = self.create_publisher(Odometry, robot.base.odometry, 10)
         self._motion = Odometry(child_frame_id=robot.base.frame)
-        for switch in robot.stops.values():
+        for switch in robot.switches.values():
             self.create_publisher(Bool, switch.topic, ros.LATCHED).publish(Bool(data=not switch.stop_when))
         self._cameras = {
             name: self.create_publisher(Image, camera.topic, qos_profile_sensor_data)

@@ -8,7 +8,6 @@ import threading
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import Any
 
 from pi05_ros.errors import Pi05Error
 from pi05_ros.nodes.bringup import SHUTDOWN_S, Plan
@@ -19,7 +18,9 @@ _PR_SET_PDEATHSIG = 1
 Process = subprocess.Popen[bytes]
 
 
-def start(plan: Plan, words: list[str], quiet: bool = False, module: str = "pi05_ros", **streams: Any) -> Process:
+def start(
+    plan: Plan, words: list[str], quiet: bool = False, module: str = "pi05_ros", stdout: int | None = None
+) -> Process:
     """Starts a Python module in the plan's environment. If this process is killed, that one is told to end."""
     prctl = ctypes.CDLL(None).prctl
     return subprocess.Popen(
@@ -27,7 +28,7 @@ def start(plan: Plan, words: list[str], quiet: bool = False, module: str = "pi05
         env=plan.environment | ({"RCUTILS_LOGGING_USE_STDOUT": "1"} if quiet else {}),
         stdin=subprocess.DEVNULL,
         preexec_fn=lambda: prctl(_PR_SET_PDEATHSIG, signal.SIGTERM),
-        **{"stdout": subprocess.DEVNULL if quiet else None} | streams,
+        stdout=subprocess.DEVNULL if quiet else stdout,
     )
 
 

@@ -5,18 +5,17 @@ import time
 from functools import partial
 from typing import Any
 
-from geometry_msgs.msg import TwistStamped
 from rclpy.callback_groups import MutuallyExclusiveCallbackGroup
 from rclpy.qos import qos_profile_sensor_data
-from trajectory_msgs.msg import JointTrajectory
 
 from pi05_ros.nodes import ros
-from pi05_ros.robot.description import Base, Robot
+from pi05_ros.nodes.controllers import MESSAGE_TYPES
+from pi05_ros.nodes.graph import output_problems
+from pi05_ros.robot.description import Robot
 
 _ECHO_S = 0.1  # our own commands may still be arriving
 _LISTEN_S = 0.25
 _RIVAL_S = 1.0
-_ONLOOKERS = ("_ros2cli", "rosbag2")
 
 
 class _Gate(MutuallyExclusiveCallbackGroup):
@@ -35,14 +34,12 @@ class Wiring:
         self._node, self._robot, self._gate = node, robot, _Gate()
         self._quiet_since_s = time.monotonic()
         self._rival = ("", -math.inf)
-        self._types = {
-            part.topic: TwistStamped if isinstance(part, Base) else JointTrajectory for part in robot.parts.values()
-        }
-        for topic, kind in self._types.items():
-            callback = partial(self._on_command, topic)
-            node.create_subscription(
-                kind, topic, callback, qos_profile_sensor_data, callback_group=self._gate, raw=True
-            )
+        for part, _ in robot.outputs:
+            if kind := MESSAGE_TYPES.get(part.type):
+                callback = partial(self._on_command, part.topic)
+                node.create_subscription(
+                    kind, part.topic, callback, qos_profile_sensor_data, callback_group=self._gate, raw=True
+                )
 
     def note_tick(self, commanding: bool, now_s: float) -> None:
         self._gate.open = not commanding
@@ -55,18 +52,8 @@ class Wiring:
 
     def obstacle(self) -> str:
         node, now_s = self._node, time.monotonic()
-        for topic, kind in self._types.items():
-            wanted = f"{kind.__module__.split('.')[0]}/msg/{kind.__name__}"
-            heard = {
-                listener.topic_type
-                for listener in node.get_subscriptions_info_by_topic(topic)
-                if listener.node_namespace != node.get_namespace() and not listener.node_name.startswith(_ONLOOKERS)
-            }
-            if wanted not in heard:
-                return f"{topic} takes {min(heard)}, but we send {wanted}" if heard else f"nothing listens on {topic}"
-        for name, switch in self._robot.stops.items():
-            if not node.count_publishers(switch.topic):
-                return f"nothing publishes {switch.topic}, the robot's {name}"
+        if problem := next(output_problems(node, self._robot), ""):
+            return problem
         if self._robot.base and not any(
             info.node_name == "guard" for info in node.get_subscriptions_info_by_topic(ros.PULSE)
         ):

@@ -6,11 +6,12 @@ import numpy as np
 
 from pi05_ros.errors import Pi05Error
 from pi05_ros.model.config import NetworkConfig
-from pi05_ros.model.realtime import prefix_weights
+from pi05_ros.model.fades import prefix_weights
 from pi05_ros.policy.spec import PolicySpec
 
 METHODS = ("auto", "guided", "jacobian", "pinned")
 BLEND_STEPS = 10
+_FAR = 8.0
 
 
 @dataclass(frozen=True)
@@ -40,7 +41,8 @@ class Continuation:
         if method == "auto":
             method = "pinned" if 0 < pinned <= spec.max_pinned_steps else "guided"
         previous, weights = np.zeros((2, config.horizon, config.action_dim), np.float32)
-        previous[: len(targets), :width] = spec.action_range.normalise(targets - spec.anchor(state))
+        # Where a range is next to nothing, a sensor's noise would be a value that the network has never seen.
+        previous[: len(targets), :width] = spec.action_range.normalise(targets - spec.anchor(state)).clip(-_FAR, _FAR)
         if method == "pinned":
             weights[: min(pinned, spec.max_pinned_steps)] = 1
         else:

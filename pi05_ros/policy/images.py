@@ -6,6 +6,9 @@ from PIL import Image
 from pi05_ros.errors import Pi05Error
 from pi05_ros.robot.observation import MAX_SIDE
 
+# Each family's padding, from 0 to 255. LeRobot 0.4 scaled its padding twice, which took it below black.
+RESIZES = {"openpi": 0, "lerobot": 0, "lerobot_0_4": -255}
+
 
 def check_image(name: str, image: np.ndarray) -> None:
     if not isinstance(image, np.ndarray) or image.dtype != np.uint8 or image.ndim != 3 or image.shape[2] != 3:
@@ -15,15 +18,24 @@ def check_image(name: str, image: np.ndarray) -> None:
         raise Pi05Error(f"image {name!r} has shape {image.shape}, but its sides must be 1 to {MAX_SIDE} pixels")
 
 
-def letterbox(image: np.ndarray, size: int) -> np.ndarray:
-    """Scales the longer side to `size`, with antialiasing, and centres the result on black."""
+def letterbox(image: np.ndarray, size: int, family: str = "openpi") -> np.ndarray:
+    """Scales the longer side to `size`, and centres the result.
+
+    openpi antialiases and rounds to bytes. LeRobot does neither, and so gives float32 from 0 to 255.
+    """
     height, width = image.shape[:2]
+    dtype = np.uint8 if family == "openpi" else np.float32
     if height == width == size:
-        return image
+        return image.astype(dtype, copy=False)
     ratio = max(height, width) / size
     height, width = max(int(height / ratio), 1), max(int(width / ratio), 1)
     top, left = (size - height) // 2, (size - width) // 2
-    boxed = np.zeros((size, size, 3), np.uint8)
-    resized = Image.fromarray(image).resize((width, height), Image.Resampling.BILINEAR)
-    boxed[top : top + height, left : left + width] = np.asarray(resized)
+    boxed = np.full((size, size, 3), RESIZES[family], dtype)
+    if family == "openpi":
+        resized = np.asarray(Image.fromarray(image).resize((width, height), Image.Resampling.BILINEAR))
+    else:
+        import cv2  # the benchmark does without it
+
+        resized = cv2.resize(image.astype(np.float32), (width, height), interpolation=cv2.INTER_LINEAR)
+    boxed[top : top + height, left : left + width] = resized
     return boxed

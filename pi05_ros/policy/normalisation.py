@@ -1,18 +1,39 @@
 """Robot units to the network's -1..1, and back."""
 
+import math
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
 MIN_RANGE = 0.02
+_NORMAL_Q99 = 2.33
 
 
 @dataclass(frozen=True)
 class Quantiles:
-    """Maps each dimension's 1st percentile to -1 and its 99th to 1. Nothing is clipped."""
+    """Maps each dimension's 1st percentile to -1 and its 99th to 1. Nothing is clipped.
+
+    Attributes:
+        epsilon: what the checkpoint's family adds to each range.
+        reach: how far from 0 the training data's normalised values went, outliers aside.
+    """
 
     q01: tuple[float, ...]
     q99: tuple[float, ...]
+    epsilon: float = 1e-6
+    reach: float = 1.0
+
+    @classmethod
+    def of_moments(cls, mean: Sequence[float], std: Sequence[float], epsilon: float) -> "Quantiles":
+        """The same map as subtracting the mean and dividing by `std + epsilon`."""
+        half = np.add(std, epsilon)
+        return cls(tuple((mean - half).tolist()), tuple((mean + half).tolist()), 0.0, _NORMAL_Q99)
+
+    @classmethod
+    def identity(cls, width: int) -> "Quantiles":
+        """For values that are not normalised, or whose statistics are not known."""
+        return cls((-1.0,) * width, (1.0,) * width, 0.0, math.inf)
 
     @classmethod
     def fit(cls, values: np.ndarray) -> "Quantiles":
@@ -21,11 +42,11 @@ class Quantiles:
         widen = np.maximum(MIN_RANGE - (high - low), 0) / 2
         return cls(tuple((low - widen).tolist()), tuple((high + widen).tolist()))
 
-    def _span(self) -> np.ndarray:
-        return np.subtract(self.q99, self.q01) + 1e-6
+    def span(self) -> np.ndarray:
+        return np.maximum(np.subtract(self.q99, self.q01) + self.epsilon, 1e-8)
 
     def normalise(self, values: np.ndarray) -> np.ndarray:
-        return 2 * (values - np.array(self.q01)) / self._span() - 1
+        return 2 * (values - np.array(self.q01)) / self.span() - 1
 
     def unnormalise(self, values: np.ndarray) -> np.ndarray:
-        return (values + 1) / 2 * self._span() + np.array(self.q01)
+        return (values + 1) / 2 * self.span() + np.array(self.q01)

@@ -20,6 +20,8 @@ def clean_text(text: str) -> str:
         raise Pi05Error(f"the text has {len(text)} characters, but the limit is {MAX_TEXT_CHARACTERS}")
     if not text.strip():
         raise Pi05Error("the text is empty")
+    if any("\ud800" <= character <= "\udfff" for character in text):
+        raise Pi05Error("the text is not valid Unicode")
     return text.strip().replace("_", " ").replace("\n", " ")
 
 

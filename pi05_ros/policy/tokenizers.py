@@ -2,9 +2,9 @@
 
 import json
 import re
+from abc import ABC, abstractmethod
 from collections.abc import Iterable, Sequence
 from pathlib import Path
-from typing import Protocol
 
 import numpy as np
 
@@ -14,17 +14,21 @@ from pi05_ros.policy.prompts import STATE_BINS, Answer, clean_text, prompt_text
 PAD, EOS, BOS = 0, 1, 2
 
 
-class Tokenizer(Protocol):
-    def prompt(self, text: str, bins: np.ndarray, answer: Answer) -> list[int]: ...
+class Tokenizer(ABC):
+    @abstractmethod
+    def encode(self, text: str) -> list[int]: ...
 
+    @abstractmethod
     def decode(self, tokens: Sequence[int]) -> str: ...
 
-    def save(self, folder: Path) -> None: ...
+    def prompt(self, text: str, bins: np.ndarray | None, answer: Answer) -> list[int]:
+        """π0.5's own: spelled out, digits and all. With no `bins`, the text and a newline."""
+        if bins is None:
+            return [BOS, *self.encode(clean_text(text)), *self.encode("\n")]
+        return [BOS, *self.encode(prompt_text(text, bins, answer))]
 
 
-class SentencePieceTokenizer:
-    """π0.5's own: the prompt is spelled out, digits and all."""
-
+class SentencePieceTokenizer(Tokenizer):
     FILE = "tokenizer.model"
 
     def __init__(self, path: Path) -> None:
@@ -32,8 +36,8 @@ class SentencePieceTokenizer:
 
         self._processor = sentencepiece.SentencePieceProcessor(model_file=str(path))
 
-    def prompt(self, text: str, bins: np.ndarray, answer: Answer) -> list[int]:
-        return [BOS, *self._processor.encode(prompt_text(text, bins, answer))]
+    def encode(self, text: str) -> list[int]:
+        return list(self._processor.encode(text))
 
     def decode(self, tokens: Sequence[int]) -> str:
         return str(self._processor.decode(list(tokens))).strip()
@@ -42,7 +46,26 @@ class SentencePieceTokenizer:
         (folder / self.FILE).write_bytes(self._processor.serialized_model_proto())
 
 
-class WordTokenizer:
+class JsonTokenizer(Tokenizer):
+    """Hugging Face's `tokenizer.json`, which LeRobot saves."""
+
+    def __init__(self, path: Path) -> None:
+        import tokenizers
+
+        self._tokenizer = tokenizers.Tokenizer.from_file(path).compile()
+
+    def encode(self, text: str) -> list[int]:
+        """Something like "<eos>" in a prompt stays text."""
+        plain = self._tokenizer.encode(
+            text, add_special_tokens=False, encode_special_tokens=True, padding=None, truncation=None
+        )
+        return [int(token) for token in plain.ids]
+
+    def decode(self, tokens: Sequence[int]) -> str:
+        return str(self._tokenizer.decode(list(tokens), skip_special_tokens=False)).strip()
+
+
+class WordTokenizer(Tokenizer):
     """For small networks, whose cost is sequence length: one token a word, and one a state value.
 
     Each state dimension has its own run of `STATE_BINS` tokens, after the words. Case and
@@ -77,7 +100,8 @@ class WordTokenizer:
             raise Pi05Error(f"the model does not know the word {unknown[0][:40]!r}; it knows: {' '.join(self.words)}")
         return [self._ids[word] for word in words]
 
-    def prompt(self, text: str, bins: np.ndarray, answer: Answer) -> list[int]:
+    def prompt(self, text: str, bins: np.ndarray | None, answer: Answer) -> list[int]:
+        assert bins is not None
         state = self.first_state_token + np.arange(len(bins)) * STATE_BINS + bins + 1
         return [BOS, *state.tolist(), *self.encode(text), self._ids[f"<{answer}>"]]
 
@@ -88,11 +112,10 @@ class WordTokenizer:
         (folder / self.FILE).write_text(json.dumps(self.words) + "\n", encoding="utf-8")
 
 
-def load_tokenizer(folder: Path) -> Tokenizer:
-    words, pieces = folder / WordTokenizer.FILE, folder / SentencePieceTokenizer.FILE
-    if not (words.is_file() or pieces.is_file()):
-        raise Pi05Error(f"{folder} has neither {words.name} nor {pieces.name}")
+def read_tokenizer(path: Path) -> Tokenizer:
     try:
-        return WordTokenizer(json.loads(words.read_bytes())) if words.is_file() else SentencePieceTokenizer(pieces)
-    except (ValueError, TypeError, OSError, RuntimeError) as error:
-        raise Pi05Error(f"{words if words.is_file() else pieces}: {error}") from None
+        if path.name == WordTokenizer.FILE:
+            return WordTokenizer(json.loads(path.read_bytes()))
+        return JsonTokenizer(path) if path.suffix == ".json" else SentencePieceTokenizer(path)
+    except Exception as error:  # the `tokenizers` package raises nothing narrower
+        raise Pi05Error(f"{path}: {error}") from None

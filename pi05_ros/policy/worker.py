@@ -1,6 +1,7 @@
 """The policy of a process that runs beside others like it."""
 
 from functools import cache
+from typing import Any
 
 import torch
 
@@ -8,7 +9,7 @@ from pi05_ros.policy.policy import Policy
 
 
 @cache
-def worker_policy(model: str, device: str, dtype: str) -> Policy:
+def worker_policy(model: str, **settings: Any) -> Policy:
     """Loads once for each process, and keeps to one thread."""
     torch.set_num_threads(1)
-    return Policy.load(model, device=device, dtype=dtype)
+    return Policy.load(model, **settings)

@@ -1,68 +1,32 @@
 """The robot file: the one source of names, order, units, limits and topics."""
 
 from collections import Counter
+from collections.abc import Iterable
 from functools import cached_property
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Annotated, Any
 
 import numpy as np
-from pydantic import Field, PositiveFloat, model_validator
+from pydantic import BeforeValidator, Field, PositiveFloat, PrivateAttr, ValidationInfo, model_validator
 
-from pi05_ros.errors import Pi05Error
-from pi05_ros.paths import resource
 from pi05_ros.robot import SIMULATED
-from pi05_ros.yaml_file import Section, read_yaml
+from pi05_ros.robot.mapping import Dimensions, Mapping
+from pi05_ros.robot.parts import GRIPPER_ACTIONS, Axis, Base, Joint, JointGroup, Part, Reliability, Topic
+from pi05_ros.robot.urdf import read_limits
+from pi05_ros.yaml_file import Section, read_named
 
 MAX_DIMENSIONS = 32
-
-Topic = Annotated[str, Field(pattern=r"^(/[A-Za-z_][A-Za-z0-9_]*)+$")]
-
-
-class Axis(Section):
-    """Rate limits of one dimension, in its unit per second and per second squared."""
-
-    max_velocity: PositiveFloat
-    max_acceleration: PositiveFloat
-
-
-class Joint(Axis):
-    """A position-controlled joint."""
-
-    name: str = Field(min_length=1)
-    unit: Literal["rad", "m"] = "rad"
-    min: float
-    max: float
-    gripper: bool = False
-
-    @model_validator(mode="after")
-    def _ordered(self) -> "Joint":
-        if self.min >= self.max:
-            raise ValueError(f"{self.name}: min ({self.min}) must be below max ({self.max})")
-        return self
-
-
-class JointGroup(Section):
-    """The joints of one trajectory controller."""
-
-    type: Literal["joint_trajectory"]
-    topic: Topic
-    joints: tuple[Joint, ...] = Field(min_length=1)
-
-
-class Base(Section):
-    """A holonomic base, commanded by velocity in its own frame: m/s, m/s and rad/s."""
-
-    type: Literal["twist_stamped"]
-    topic: Topic
-    odometry: Topic | None = None
-    frame: str = "base_link"
-    x: Axis
-    y: Axis
-    yaw: Axis
+FORMAT_VERSION = 2
 
 
 class Camera(Section):
+    """`rotate_deg` is clockwise. While an `optional` camera is stale, the model does without it."""
+
     topic: Topic
+    compressed: bool = False
+    qos: Reliability = "best_effort"
+    rotate_deg: int = Field(default=0, ge=0, le=270, multiple_of=90)
+    optional: bool = False
 
 
 class Timeouts(Section):
@@ -104,25 +68,53 @@ class DeadMan(Section):
 class Robot(Section):
     """A robot. An action lists the dimensions of `parts` in file order; a state, only their joints."""
 
-    format_version: int = Field(ge=1, le=1)
+    format_version: int = Field(ge=1, le=FORMAT_VERSION)
     name: str = Field(min_length=1)
     rate_hz: float = Field(default=50.0, ge=10, le=500)
+    urdf: str | None = None
     joint_states: Topic
     cameras: dict[str, Camera] = Field(min_length=1)
-    parts: dict[str, Annotated[JointGroup | Base, Field(discriminator="type")]] = Field(min_length=1)
+    parts: dict[str, Annotated[Part, Field(discriminator="type")]] = Field(min_length=1)
     speed: float = Field(default=0.25, ge=0.01, le=1)
     start_pose: dict[str, float] = Field(default_factory=dict)
-    stops: dict[str, Switch] = Field(default_factory=dict)
+    stops: dict[str, Annotated[Switch | None, BeforeValidator(lambda it: None if it == "none" else it)]] = Field(
+        default_factory=dict
+    )
     dead_man: DeadMan | None = None
     timeouts: Timeouts = Timeouts()
     tracking: TrackingLimits = TrackingLimits()
+    model: Mapping | None = None
+    _source: str = PrivateAttr("the robot file")
+
+    @model_validator(mode="before")
+    @classmethod
+    def _read_urdf(cls, entries: Any, info: ValidationInfo) -> Any:
+        if info.context and isinstance(entries, dict) and isinstance(entries.get("urdf"), str):
+            info.context["urdf"] = read_limits(info.context["path"].parent / Path(entries["urdf"]).expanduser())
+        return entries
 
     @model_validator(mode="after")
-    def _consistent(self) -> "Robot":
-        topics = [self.joint_states, *(c.topic for c in self.cameras.values()), *(p.topic for p in self.parts.values())]
-        for kind, names in (("dimension", self.action_names), ("topic", topics)):
-            if repeated := [name for name, count in Counter(names).items() if count > 1]:
-                raise ValueError(f"the {kind} {repeated[0]} appears twice")
+    def _consistent(self, info: ValidationInfo) -> "Robot":
+        self._source = str(info.context["path"]) if info.context else self._source
+        # Version 1 differs only in not asking this.
+        if self.format_version > 1 and "hardware_stop" not in self.stops:
+            raise ValueError("stops.hardware_stop must give the robot's hardware-stop topic, or say none")
+        topics = [
+            *self.joint_topics,
+            *(it.topic for it in self.cameras.values()),
+            *(it.topic for it, _ in self.outputs),
+        ]
+        readings = [
+            f"{joint.reading_name} on {topic}" for joint, topic in zip(self.joints, self.state_topics, strict=True)
+        ]
+        commands = [f"{it.command_name} on {part.topic}" for part in self._groups for it in part.joints]
+        for kind, names in (
+            ("dimension", self.action_names),
+            ("topic", topics),
+            ("joint", readings),
+            ("joint", commands),
+        ):
+            _once(kind, names)
         if len(self.action_names) > MAX_DIMENSIONS:
             raise ValueError(f"{len(self.action_names)} dimensions, but the limit is {MAX_DIMENSIONS}")
         # A model is matched to a robot by name, so an edited copy of sim.yaml must not pass for it.
@@ -138,7 +130,72 @@ class Robot(Section):
                 raise ValueError(f"start_pose: {name} is {position}, outside its range {ranges[name]}")
         if "state" in self.cameras:
             raise ValueError("a camera cannot be called 'state'")
+        if self.model:
+            self._check_mapping(self.model)
         return self
+
+    def _check_mapping(self, model: Mapping) -> None:
+        for key, groups in (("actions", model.actions), ("state", model.state)):
+            _once(f"model.{key} name", [*(name for group in groups for name in group.names), *model.unused])
+            for group, name in ((it, name) for it in groups for name in it.names):
+                if group.names[name] not in self.action_names:
+                    raise ValueError(
+                        f"model.{key}: {group.names[name]!r} is not one of: {', '.join(self.action_names)}"
+                    )
+                self.line(group, name)
+        spaces = [(name, group.space) for group in model.actions for name in group.names.values()]
+        _once("model.actions dimension", [name for name, _ in spaces])
+        if idle := [name for name in self.action_names if name not in dict(spaces)]:
+            raise ValueError(f"model.actions: nothing drives {', '.join(idle)}; map them, or take them out of parts")
+        if wrong := [name for name, space in spaces if name not in self.state_names and space != "velocity"]:
+            raise ValueError(f"model.actions: {wrong[0]} is a base's, so its space must be velocity")
+
+    def line(self, group: Dimensions, name: str) -> tuple[float, float]:
+        """The scale and offset from the model's dimension `name` to the one of ours that `group` pairs it with."""
+        ours = group.names[name]
+        if ours in self.state_names:
+            return group.line(ours, self.joint(ours).unit, self.joint(ours))
+        return group.line(ours, "rad" if ours.endswith("_yaw") else "m", None)
+
+    @property
+    def source(self) -> str:
+        return self._source
+
+    @property
+    def _groups(self) -> list[JointGroup]:
+        return [part for part in self.parts.values() if isinstance(part, JointGroup)]
+
+    @cached_property
+    def state_topics(self) -> tuple[str, ...]:
+        """Where each joint is read."""
+        return tuple(part.joint_states or self.joint_states for part in self._groups for _ in part.joints)
+
+    @property
+    def joint_topics(self) -> tuple[str, ...]:
+        return tuple(dict.fromkeys(self.state_topics))
+
+    @property
+    def switches(self) -> dict[str, Switch]:
+        return {name: switch for name, switch in self.stops.items() if switch}
+
+    @property
+    def outputs(self) -> list[tuple[Part, list[int]]]:
+        """For each message that a tick sends, its first part and the columns of an action that it carries."""
+        merged: dict[tuple[str, ...], tuple[Part, list[int]]] = {}
+        for name, part in self.parts.items():
+            shares = isinstance(part, JointGroup) and part.type not in GRIPPER_ACTIONS
+            merged.setdefault((part.topic, part.type, part.qos) if shares else (name,), (part, []))[1].extend(
+                self.columns(name)
+            )
+        return list(merged.values())
+
+    @property
+    def topics(self) -> set[str]:
+        named = (*self.cameras.values(), *self.parts.values(), *self.switches.values())
+        return {*self.joint_topics, *(it.topic for it in named)}
+
+    def joint(self, name: str) -> Joint:
+        return self.joints[self.state_names.index(name)]
 
     @cached_property
     def dimensions(self) -> list[tuple[str, str, Axis]]:
@@ -146,7 +203,7 @@ class Robot(Section):
         rows: list[tuple[str, str, Axis]] = []
         for name, part in self.parts.items():
             if isinstance(part, Base):
-                rows += [(name, f"{name}_{axis}", getattr(part, axis)) for axis in ("x", "y", "yaw")]
+                rows += [(name, f"{name}_{axis}", getattr(part, axis)) for axis in part.axes]
             else:
                 rows += [(name, joint.name, joint) for joint in part.joints]
         return rows
@@ -193,8 +250,9 @@ class Robot(Section):
 
 def load_robot(name_or_path: str | Path) -> Robot:
     """Reads a shipped robot by name, or any robot file."""
-    shipped = {path.stem: path for path in resource("config", "robots").glob("*.yaml")}
-    path = shipped.get(str(name_or_path), Path(name_or_path).expanduser())
-    if not path.is_file():
-        raise Pi05Error(f"robot {str(name_or_path)!r} is neither a file nor one of: {', '.join(sorted(shipped))}")
-    return read_yaml(path, Robot)
+    return read_named("robot", name_or_path, Robot)
+
+
+def _once(kind: str, names: Iterable[str]) -> None:
+    if repeated := [name for name, count in Counter(names).items() if count > 1]:
+        raise ValueError(f"the {kind} {repeated[0]} appears twice")

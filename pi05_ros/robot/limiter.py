@@ -2,7 +2,8 @@
 
 import numpy as np
 
-from pi05_ros.robot.description import Joint, Robot
+from pi05_ros.robot.description import Robot
+from pi05_ros.robot.parts import Joint
 
 
 class Limiter:

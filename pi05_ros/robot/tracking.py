@@ -19,7 +19,9 @@ class Tracking:
         self.joint_limits = np.array(
             [math.inf if joint.gripper else getattr(limits, f"joint_{joint.unit}") for joint in robot.joints]
         )
-        self._base_limits = np.array([limits.base_m_s, limits.base_m_s, limits.base_rad_s])
+        self._base_limits = np.array(
+            [limits.base_rad_s if it == "yaw" else limits.base_m_s for it in (robot.base.axes if robot.base else ())]
+        )
         self._commands: deque[np.ndarray] = deque(maxlen=math.ceil(limits.lag_s * robot.rate_hz) + 1)
         self._base_agreed_s = math.inf
 

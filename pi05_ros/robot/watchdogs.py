@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from pi05_ros.robot.description import Robot
-from pi05_ros.robot.inputs import Joints, is_new, staleness
+from pi05_ros.robot.joints import Joints, is_new, staleness
 
 
 @dataclass(frozen=True)
@@ -45,7 +45,9 @@ class Watchdogs:
 
     def put_odometry(self, velocity: tuple[float, float, float], stamp_s: float, measured_s: float) -> None:
         if all(map(math.isfinite, velocity)) and is_new(stamp_s, self._odometry_stamp_s):
-            self.base_velocity, self._odometry_stamp_s, self._odometry_s = np.array(velocity), stamp_s, measured_s
+            assert self._robot.base
+            self.base_velocity = self._robot.base.along_axes(velocity)
+            self._odometry_stamp_s, self._odometry_s = stamp_s, measured_s
 
     def put_dead_man(self, held: bool, now_s: float) -> None:
         self._dead_man_s = now_s if held else -math.inf
@@ -88,9 +90,13 @@ class Watchdogs:
         inference_s, allowed_s = self.heartbeat.inference_s, self._robot.max_inference_s(self.heartbeat.chunk_s)
         if not inference_s <= allowed_s:
             return f"inference takes {inference_s:.2f} s at p99, over half a chunk ({allowed_s:.2f} s)"
-        for joint, position in zip(self._robot.joints, self.joints.state, strict=True):
-            # Far outside its range, a joint is in other units, or the file is for another robot.
-            margin = 0.1 * (joint.max - joint.min)
-            if not joint.min - margin <= position <= joint.max + margin:
-                return f"{joint.name} is at {position:.3g}, outside its range of {joint.min} to {joint.max}"
-        return ""
+        return range_problem(self._robot, self.joints.state)
+
+
+def range_problem(robot: Robot, state: np.ndarray) -> str:
+    """Far outside its range, a joint is in other units, or the file is for another robot."""
+    for joint, position in zip(robot.joints, state, strict=True):
+        margin = 0.1 * (joint.max - joint.min)
+        if not joint.min - margin <= position <= joint.max + margin:
+            return f"{joint.name} is at {position:.3g}, outside its range of {joint.min} to {joint.max}"
+    return ""

@@ -2,14 +2,12 @@
 
 import time
 from collections import deque
-from typing import TYPE_CHECKING
+from collections.abc import Sequence
 
 import numpy as np
 
+from pi05_ros.policy.policy import Policy
 from pi05_ros.robot.observation import Observation
-
-if TYPE_CHECKING:
-    from pi05_ros.policy.policy import Policy
 
 _TRIALS = 10
 _TRIAL_BUDGET_S = 2.0
@@ -24,11 +22,12 @@ class Latency:
         self._passes_s.append(seconds)
         self.p99_s = float(np.percentile(self._passes_s, 99))
 
-    def measure(self, policy: "Policy") -> None:
+    def measure(self, policy: Policy, absent: Sequence[str] = ()) -> None:
         """Forgets earlier passes, and times new ones on blank images. Warm the policy up first."""
-        spec, side = policy.spec, policy.config.vision.image_size
-        images = dict.fromkeys(spec.action_cameras, np.zeros((side, side, 3), np.uint8))
-        blank = Observation(images, np.array(spec.state_range.q99))
+        cameras = [name for name in policy.spec.action_cameras if name not in absent]
+        blank = Observation(
+            dict.fromkeys(cameras, np.zeros((224, 224, 3), np.uint8)), np.array(policy.spec.state_range.q99)
+        )
         self._passes_s.clear()
         while len(self._passes_s) < _TRIALS and sum(self._passes_s) < _TRIAL_BUDGET_S:
             began_s = time.monotonic()

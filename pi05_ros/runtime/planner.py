@@ -4,24 +4,22 @@ import itertools
 import math
 import random
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Literal
+from typing import Literal
 
-from pi05_ros.errors import Pi05Error
+from pi05_ros.errors import Pi05Error, Unreachable
 from pi05_ros.robot.chunk import Chunk
 from pi05_ros.robot.observation import Observation
+from pi05_ros.runtime.bound import BoundPolicy
 from pi05_ros.runtime.chunking import Chunking
-
-if TYPE_CHECKING:
-    from pi05_ros.policy.policy import Policy
 
 SUBTASK_PERIOD_S = 1.0
 OVERRIDE_S = 30.0
 DONE = "done"
 DONE_VOTES = 2  # in a row, since one early "done" would abandon the job
 
-Observe = Callable[[], tuple[Observation, float] | None]
+Observe = Callable[[Sequence[str]], tuple[Observation, float] | None]  # takes the cameras that are wanted
 OnEnd = Callable[[bool, str], None]
 
 
@@ -43,13 +41,13 @@ class Subtask:
 class Planner:
     """Runs a policy's two levels on one thread. Times are seconds on one steady clock.
 
-    Each `step` does one piece of work: an action pass if one is due, or else one token of the next
+    Each `step` does one piece of work: an action pass if one is due, or else one pass toward the next
     subtask. Results go to the two callbacks.
     """
 
     def __init__(
         self,
-        policy: "Policy",
+        policy: BoundPolicy,
         on_subtask: Callable[[Subtask], None],
         on_chunk: Callable[[Chunk], None],
         *,
@@ -135,17 +133,17 @@ class Planner:
             self._end(Subtask("", "time_limit", self.task, ended=True))
 
     def _act(self, observe: Observe, now_s: float, epoch: str) -> bool:
-        if (seen := observe()) is None:
+        if (seen := observe(self._policy.binding.action_cameras)) is None:
             return False
         observation, measured_s = seen
-        seed, spec, text = self._seeds.getrandbits(32), self._policy.spec, self.subtask.text
+        seed, binding, text = self._seeds.getrandbits(32), self._policy.binding, self.subtask.text
         continuation = self.chunking.continuation(measured_s)
         targets = self._policy.act(observation, text, self._policy.noise(seed), continuation)
         chunk = Chunk(
-            spec.action_names,
+            binding.action_names,
             self.chunking.finish(targets, continuation),
             measured_s,
-            1 / spec.rate_hz,
+            1 / binding.rate_hz,
             epoch,
             id=next(self._chunk_ids),
             subtask=text,
@@ -162,16 +160,20 @@ class Planner:
         if not self._high_level or self._override_ends_s is not None:
             return False
         if self._decoding is None:
-            if now_s < self._subtask_due_s or (seen := observe()) is None:
+            if now_s < self._subtask_due_s or (seen := observe(self._policy.binding.cameras)) is None:
                 return False
             self._subtask_due_s = now_s + SUBTASK_PERIOD_S - 1e-6
-            self._decoding = self._policy.subtask_steps(seen[0], self.task)
+            previous = self.subtask.text if self.subtask.source == "model" else ""
+            self._decoding = self._policy.subtask_steps(seen[0], self.task, previous)
         try:
             if (text := next(self._decoding)) is None:
                 return True
             if not text.isprintable() or "<" in text:
                 raise Pi05Error(f"it wrote {text[:60]!r}")
             self._policy.check_text(text)
+        except Unreachable:
+            self._decoding = None
+            raise
         except Pi05Error as error:
             self._decoding, self._done_votes = None, 0
             self.warning = f"the high level gave no usable subtask ({error}), so the low level gets the task"

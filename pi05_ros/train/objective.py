@@ -5,8 +5,8 @@ import torch.nn.functional as F
 from torch import Tensor, nn
 
 from pi05_ros.model.flow import flow_error
-from pi05_ros.model.gemma import rms_norm
 from pi05_ros.model.network import Cache, Network
+from pi05_ros.model.ops import rms_norm
 from pi05_ros.policy.tokenizers import PAD
 from pi05_ros.train.batches import Batch
 from pi05_ros.train.recipe import Recipe

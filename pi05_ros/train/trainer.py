@@ -17,6 +17,8 @@ from pi05_ros.errors import Pi05Error
 from pi05_ros.files import write_atomically
 from pi05_ros.model.config import SIZES
 from pi05_ros.policy.checkpoint import Checkpoint
+from pi05_ros.policy.formats.own import save_own
+from pi05_ros.policy.sources import open_checkpoint
 from pi05_ros.policy.tokenizers import WordTokenizer
 from pi05_ros.train.batches import Batches
 from pi05_ros.train.objective import Objective
@@ -39,7 +41,7 @@ def train(
     frames = Frames(datasets)
     checkpoint = describe(frames, SIZES[size], recipe, out)
     if init:
-        checkpoint = _continuing(Checkpoint.open(init), checkpoint)
+        checkpoint = _continuing(open_checkpoint(init), checkpoint)
     tokenizer = checkpoint.tokenizer
     if not isinstance(tokenizer, WordTokenizer):
         raise Pi05Error(f"{init} has no word vocabulary, which training needs")
@@ -60,7 +62,7 @@ def train(
     elif init and (init / STATE_FILE).is_file():
         objective.load_state_dict(_stored(init, "model."))
     elif init:
-        network.load_state_dict(Checkpoint.open(init).load_network(torch.float32, device).state_dict())
+        network.load_state_dict(open_checkpoint(init).load_network(torch.float32, device).state_dict())
 
     batches = Batches(frames, checkpoint, tokenizer, recipe)
     compiled = recipe.compile and steps >= _SHORTEST_COMPILED_RUN and shutil.which("g++")
@@ -85,8 +87,8 @@ def train(
             state = {f"model.{name}": tensor for name, tensor in objective.state_dict().items()}
             state |= {f"optimiser.{name}": tensor for name, tensor in optimiser.tensors().items()}
             write_atomically(out / STATE_FILE, save(state, {"run": run, "step": str(step + 1)}))
-            checkpoint.save(network)
-    checkpoint.save(network)  # a run that was killed between its two last writes has no steps left
+            save_own(checkpoint, network)
+    save_own(checkpoint, network)  # a run that was killed between its two last writes has no steps left
 
 
 def _saved_step(out: Path, run: str) -> int:

@@ -1,0 +1,1 @@
+"""Triton kernels for the operations of `model.ops`, at batch size one."""

@@ -1,0 +1,1 @@
+"""The network's stages as ONNX graphs, and ONNX Runtime to run them."""
