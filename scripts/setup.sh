@@ -60,6 +60,7 @@ set_up_with_wheels() {
   [ -x .venv/bin/pip ] || "$python" -m venv .venv
   echo "setup: installing Python packages into .venv"
   .venv/bin/pip install --quiet --requirement requirements/lock.txt
+  .venv/bin/pip install --quiet --no-deps --requirement requirements/no-deps.txt
   echo "setup: building pi05_ros"
   .venv/bin/pip install --quiet --no-build-isolation --no-deps --editable .
 }

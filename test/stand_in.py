@@ -1,6 +1,6 @@
 """A process that stands in for the drivers of a robot file, and its controllers with their rules.
 
-Arguments: the file, and a JSON object of options. It prints a line for each command that a real controller would reject.
+Arguments: the file, and a JSON object of options. It prints each command that a real controller would reject.
 """
 
 import array

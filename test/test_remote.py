@@ -100,7 +100,11 @@ def test_a_served_model_answers_as_a_local_one_to_a_client_with_no_torch(bundled
     np.testing.assert_allclose(remote.act(*arguments), policy.act(*arguments), atol=1e-5)
     with pytest.raises(Pi05Error, match="does not know the word 'knife'"):
         remote.check_text("pick up the knife")
-    code = f"import sys; sys.modules['torch'] = None; import pi05_ros.nodes.policy; pi05_ros.Policy.load('{bundled.address}').warm_up()"
+    code = f"""
+import sys
+sys.modules["torch"] = None
+import pi05_ros.nodes.policy
+pi05_ros.Policy.load('{bundled.address}').warm_up()"""
     subprocess.run([sys.executable, "-c", code], check=True)
 
 

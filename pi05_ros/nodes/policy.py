@@ -72,7 +72,7 @@ class PolicyProcess:
     def _observe(self, cameras: Sequence[str]) -> tuple[Observation, float] | None:
         self.low.arrivals.wait(cameras)
         self._began_s = time.monotonic()
-        return self.low.inputs.observe(cameras, self._began_s)
+        return None if self._mismatch() else self.low.inputs.observe(cameras, self._began_s)
 
     def _on_chunk(self, chunk: Chunk) -> None:
         self.low.publish(chunk)

@@ -3,7 +3,7 @@
 import os
 import socket
 import threading
-from contextlib import suppress
+from contextlib import ExitStack, suppress
 from typing import Any
 
 from websockets.exceptions import WebSocketException
@@ -19,7 +19,7 @@ class Client:
     """After any failure it hangs up, so that a late answer is never taken for the next, and calls again when asked."""
 
     def __init__(self, address: str) -> None:
-        self._address, self._lock = address, threading.Lock()
+        self._address, self._lock, self._open = address, threading.Lock(), ExitStack()
         self._socket: ClientConnection | None = None
         self.metadata = self._connect()
 
@@ -38,9 +38,10 @@ class Client:
         return metadata["pi05_ros"].get("spec") if isinstance(metadata.get("pi05_ros"), dict) else None
 
     def _connect(self) -> dict[str, Any]:
+        self._hang_up()
         key = os.environ.get(API_KEY_VARIABLE)
         try:
-            self._socket = connect(
+            connecting = connect(
                 self._address,
                 additional_headers={"Authorization": f"Api-Key {key}"} if key else None,
                 compression=None,
@@ -50,6 +51,7 @@ class Client:
                 ping_interval=None,  # openpi's server answers none while it compiles
                 max_size=MAX_FRAME_BYTES,
             )
+            self._socket = self._open.enter_context(connecting)
         except (OSError, ValueError, WebSocketException) as error:
             hint = f"; set {API_KEY_VARIABLE}" if "401" in str(error) else ""
             raise Unreachable(f"cannot reach {self._address}: {error}{hint}") from None
@@ -77,7 +79,7 @@ class Client:
     def _hang_up(self) -> None:
         if self._socket:
             _cut(self._socket)
-            self._socket.close()
+        self._open.close()
         self._socket = None
 
 
