@@ -9,7 +9,7 @@ from pi05_ros import Policy
 from pi05_ros.model.weights import load_network
 from pi05_ros.policy.formats.names import open_weights
 from pi05_ros.policy.formats.tensor_file import TensorFile
-from pi05_ros.robot.description import Robot, load_robot
+from pi05_ros.robot.description import load_robot
 
 torch.set_num_threads(1)
 if not torch.cuda.is_available():
@@ -36,12 +36,6 @@ def golden_network(golden_folder):
 @pytest.fixture(scope="session")
 def robot():
     return load_robot("sim")
-
-
-@pytest.fixture(scope="session")
-def strict_robot():
-    """With the default tracking limits, which the simulator's file relaxes."""
-    return Robot.model_validate(load_robot("sim").model_dump(exclude={"tracking"}))
 
 
 @pytest.fixture(scope="session")

@@ -185,7 +185,10 @@ def test_a_urdf_joint_with_no_limits_is_an_error(tmp_path, old, new, cause):
 
 def test_a_robot_file_of_the_first_release_means_the_same(robot, tmp_path):
     stored = GOLDEN.parent / "robot_v1.yaml"
-    assert load_robot(stored).model_dump() == robot.model_dump() | {"format_version": 1}
+    assert load_robot(stored).model_dump() == robot.model_dump() | {
+        "format_version": 1,
+        "tracking": robot.tracking.model_dump() | {"joint_rad": 0.5},
+    }
     (tmp_path / "it.yaml").write_text(
         stored.read_text().replace("stops:\n  hardware_stop: {topic: /sim/hardware_stop}", "")
     )

@@ -55,6 +55,21 @@ def test_bench_runs_without_the_heavy_packages():
     assert figures["period_error_ms"] is None
 
 
+def test_bench_times_the_way_over_ros():
+    command = [sys.executable, "-m", "pi05_ros", "bench", "--ros", "2", "--json"]
+    figures = json.loads(subprocess.run(command, stdout=subprocess.PIPE, check=True, timeout=300).stdout)
+    assert 0.5 < figures["frames_delivered"] <= 1
+    assert 0 < figures["beyond_the_network_ms"]["p50"] < figures["frame_to_chunk_ms"]["p50"]
+
+
+def test_bench_sweeps_shapes_and_checks_variants(capsys):
+    assert main(["bench", "--device", "cpu", "--engine", "torch", "--runs", "1", "--sweep", "--json"]) == 0
+    rows = json.loads(capsys.readouterr().out)["sweep"]
+    assert [sorted({row[key] for row in rows}) for key in ("cameras", "horizon")] == [[1, 2, 3, 4], [10, 15, 50]]
+    assert main(["bench", "--device", "cpu", "--runs", "1", "--variants", "--json"]) == 0
+    assert [row["passed"] for row in json.loads(capsys.readouterr().out)["variants"]] == [True] * 4
+
+
 def test_the_executor_s_process_never_loads_torch():
     code = "import sys, pi05_ros.cli, pi05_ros.nodes.executor; sys.exit('torch' in sys.modules)"
     assert subprocess.run([sys.executable, "-c", code], check=False).returncode == 0

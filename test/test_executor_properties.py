@@ -22,11 +22,6 @@ FAULTS = (
 )
 
 
-@pytest.fixture
-def robot(strict_robot):
-    return strict_robot
-
-
 def wild_chunk(bench, rng):
     targets = rng.normal(0, 10.0 ** rng.choice([-2, 0, 0, 1, 30, 300]), (rng.integers(2, 80), 18))
     if rng.random() < 0.5:

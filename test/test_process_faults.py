@@ -78,13 +78,14 @@ def test_a_frozen_process_stops_the_robot_which_then_recovers(system, victim, re
 def test_a_long_warm_up_keeps_its_heartbeat_and_bars_arming(system, tmp_path):
     slow_policy = f"""
 import os, time
-from pi05_ros import Policy, cli
-warm_up = Policy.warm_up
+from pi05_ros import cli
+from pi05_ros.policy.local import LocalPolicy
+warm_up = LocalPolicy.warm_up
 def slowly(*arguments, **options):
     while not os.path.exists("{tmp_path}/go"):
         time.sleep(0.05)
     warm_up(*arguments, **options)
-Policy.warm_up = slowly
+LocalPolicy.warm_up = slowly
 cli.main(["node", "policy", "{{}}"])"""
     system.run("-c", slow_policy)
     for name in ("executor", "guard", "simulator"):

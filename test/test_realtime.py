@@ -64,9 +64,9 @@ def test_padding_after_a_short_remainder_carries_no_weight(policy):
 
 
 def test_the_remainder_is_anchored_to_the_new_state_but_grippers_and_base_are_not(policy):
-    _, previous, _ = Continuation(np.full((1, 18), 1.2), 1).prepare(policy.spec, policy.config, np.full(15, 1.1))
+    _, previous, _ = Continuation(np.full((1, 18), 0.07), 1).prepare(policy.spec, policy.config, np.full(15, 0.05))
     offsets = policy.spec.action_range.unnormalise(previous[0, :18])
-    np.testing.assert_allclose(offsets[[ELBOW, GRIPPER, BASE_X]], [0.1, 1.2, 1.2], atol=1e-5)
+    np.testing.assert_allclose(offsets[[ELBOW, GRIPPER, BASE_X]], [0.02, 0.07, 0.07], atol=1e-5)
 
 
 @pytest.mark.parametrize(

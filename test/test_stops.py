@@ -7,11 +7,6 @@ from bench_robot import BASE_X, DT, ELBOW, Bench, edited
 from pi05_ros import Pi05Error
 
 
-@pytest.fixture
-def robot(strict_robot):
-    return strict_robot
-
-
 @pytest.mark.parametrize("simulated", [False, True])
 @pytest.mark.parametrize(
     ("fault", "broken", "reason", "within_s", "is_stale_input"),

@@ -5,8 +5,6 @@ rate_hz: 50
 joint_states: /sim/joint_states
 speed: 1
 timeouts: {task_s: 90}
-# A simulated finger may rest on a dish while the model corrects its aim. Keep the default on a real robot.
-tracking: {joint_rad: 0.5}
 stops:
   hardware_stop: {topic: /sim/hardware_stop}
 

@@ -1,6 +1,7 @@
 """Runs a network's stages in order: eagerly, or as CUDA graphs."""
 
 from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager, nullcontext
 from functools import partial
 
 import numpy as np
@@ -136,7 +137,9 @@ class Engine:
     def _run(self, function: Pass, *inputs: Tensor) -> tuple[Tensor, ...]:
         if self._graphs:
             return self._graphs(function, *inputs)
-        return function(*(tensor.to(self.device) for tensor in inputs))
+        # Around another runtime torch does only scraps, and waking its threads for them stalls a pass by 10 ms.
+        with nullcontext() if isinstance(self.stages, Network) else _one_thread():
+            return function(*(tensor.to(self.device) for tensor in inputs))
 
     def _finish(self) -> None:
         """Waits for the GPU, so that an action pass never queues behind more than one of these."""
@@ -181,6 +184,16 @@ class Engine:
         logits, new_keys, new_values = self.stages.decode(tokens, Cache(keys, values, slots[None] < length))
         places = length + slots[: tokens.shape[1]]
         return logits[0].argmax(-1), keys.index_copy_(2, places, new_keys), values.index_copy_(2, places, new_values)
+
+
+@contextmanager
+def _one_thread() -> Iterator[None]:
+    threads = torch.get_num_threads()
+    torch.set_num_threads(1)
+    try:
+        yield
+    finally:
+        torch.set_num_threads(threads)
 
 
 def _tensors(*arrays: np.ndarray) -> list[Tensor]:

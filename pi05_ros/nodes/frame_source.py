@@ -23,6 +23,7 @@ class FrameSource(ros.Pi05Node):
     def __init__(self, robot: Robot) -> None:
         super().__init__("frame_source", "/")
         self.delays_s: list[float] = []
+        self.low_level: dict[str, str] = {}
         self.sending, self.sent, self.received = True, 0, 0
         pixels = array.array("B", np.random.default_rng(0).bytes(480 * 640 * 3))
         self._image = Image(height=480, width=640, step=3 * 640, encoding="rgb8", data=pixels)
@@ -56,12 +57,13 @@ class FrameSource(ros.Pi05Node):
         self.delays_s.append(time.time() - max(map(ros.to_seconds, frames)))
 
     def _on_diagnostics(self, message: DiagnosticArray) -> None:
-        if counts := [int(pair.value) for pair in message.status[0].values if pair.key.endswith("_frames")]:
-            self.received = sum(counts)
+        if message.status[0].name == "pi05: low_level":
+            self.low_level = {pair.key: pair.value for pair in message.status[0].values}
+            self.received = sum(int(count) for key, count in self.low_level.items() if key.endswith("_frames"))
 
 
-def feed_frames(robot: Robot, seconds: float) -> tuple[list[float], float]:
-    """Each chunk's delay from the publishing of its newest frame, and the share of frames that the policy received."""
+def feed_frames(robot: Robot, seconds: float) -> tuple[list[float], float, dict[str, str]]:
+    """Each chunk's delay from its newest frame's publishing, the share of frames received, and the diagnostics."""
     with ros.ros_process([]) as ending:
         source, spinner = FrameSource(robot), SingleThreadedExecutor()
         spinner.add_node(source)
@@ -78,8 +80,9 @@ def feed_frames(robot: Robot, seconds: float) -> tuple[list[float], float]:
         if not source.delays_s:
             raise Pi05Error("the policy sent no chunk")
         before = spin(_REPORT_S, False)
+        spin(0.5, True)  # until the policy knows the cameras' pace again
         source.delays_s.clear()
         spin(seconds, True)
         delays_s = source.delays_s.copy()
         received, sent = spin(_REPORT_S, False) - before
-    return delays_s, float(received / sent)
+    return delays_s, float(received / sent), source.low_level

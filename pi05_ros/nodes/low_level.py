@@ -3,6 +3,7 @@
 import array
 import threading
 import time
+from collections import deque
 from collections.abc import Callable, Sequence
 from dataclasses import asdict
 from typing import Any
@@ -40,6 +41,7 @@ class LowLevelNode(ManagedNode):
         self._beating = threading.Lock()
         self._stop_requests = 0
         self._chunk_age_s = 0.0
+        self._network_s: deque[float] = deque(maxlen=100)
         self._chunks = self.create_publisher(ActionChunk, ros.CHUNK, 1)
         self._heartbeats = self.create_publisher(PolicyStatus, ros.POLICY_STATUS, 10)
         self.create_subscription(ExecutorStatus, ros.STATUS, self._on_status, ros.LATCHED)
@@ -50,7 +52,7 @@ class LowLevelNode(ManagedNode):
         self._stop_requests += 1
         self.beat()
 
-    def publish(self, chunk: Chunk) -> None:
+    def publish(self, chunk: Chunk, network_s: float) -> None:
         message = ActionChunk(
             id=chunk.id,
             epoch=chunk.epoch,
@@ -67,6 +69,7 @@ class LowLevelNode(ManagedNode):
         message.header.stamp = self.stamp(chunk.start_s)
         self._chunks.publish(message)
         self._chunk_age_s = time.monotonic() - chunk.start_s
+        self._network_s.append(network_s)
 
     def _problem(self) -> str:
         problem = self.clock_problem() or self._heartbeat().problem or self.inactive
@@ -84,6 +87,7 @@ class LowLevelNode(ManagedNode):
 
     def _health(self) -> tuple[str, dict[str, Any]]:
         values = {"engine": self.engine, "observation_to_chunk_ms": round(1e3 * self._chunk_age_s, 1)}
+        values["network_ms"] = round(1e3 * float(np.median(self._network_s.copy() or [0])), 2)
         values |= {f"{name}_frames": count for name, count in self.arrivals.counts.items()}
         cameras, now_s = self.arrivals.counts, time.monotonic()
         notes = [self.inputs.skew(), *(self.inputs.flaw(name, now_s) for name in cameras), self.warning]

@@ -6,6 +6,7 @@ import threading
 import time
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 
 from rclpy.executors import SingleThreadedExecutor
 
@@ -74,8 +75,8 @@ class PolicyProcess:
         self._began_s = time.monotonic()
         return None if self._mismatch() else self.low.inputs.observe(cameras, self._began_s)
 
-    def _on_chunk(self, chunk: Chunk) -> None:
-        self.low.publish(chunk)
+    def _on_chunk(self, policy: Policy, chunk: Chunk) -> None:
+        self.low.publish(chunk, policy.network_s)
         self._latency.add(time.monotonic() - self._began_s)
 
     def _load(self) -> tuple[Policy, Planner]:
@@ -95,7 +96,7 @@ class PolicyProcess:
         return policy, Planner(
             BoundPolicy(policy, robot),
             self.high.publish,
-            self._on_chunk,
+            partial(self._on_chunk, policy),
             high_level=self._decodes,
             time_limit_s=robot.timeouts.task_s,
             chunking=Chunking(settings.chunking, self._latency.p99_s, robot.speed),

@@ -1,5 +1,10 @@
 """Fits camera images to the network."""
 
+import os
+from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
+from functools import cache, partial
+
 import numpy as np
 from PIL import Image
 
@@ -16,6 +21,21 @@ def check_image(name: str, image: np.ndarray) -> None:
         raise Pi05Error(f"image {name!r} must be a uint8 array of shape (height, width, 3), not {found}")
     if not 0 < min(image.shape[:2]) <= max(image.shape[:2]) <= MAX_SIDE:
         raise Pi05Error(f"image {name!r} has shape {image.shape}, but its sides must be 1 to {MAX_SIDE} pixels")
+
+
+def letterbox_all(images: Sequence[np.ndarray], size: int, family: str) -> list[np.ndarray]:
+    """Side by side, where there is resizing to do: both libraries let go of the interpreter's lock."""
+    fit = partial(letterbox, size=size, family=family)
+    if all(image.shape[:2] == (size, size) for image in images) or len(os.sched_getaffinity(0)) == 1:
+        return list(map(fit, images))
+    others = _resizers(os.getpid()).map(fit, images[1:])
+    return [fit(images[0]), *others]
+
+
+@cache
+def _resizers(_: int) -> ThreadPoolExecutor:
+    """One for each process, since threads do not survive a fork."""
+    return ThreadPoolExecutor(3, "resize")
 
 
 def letterbox(image: np.ndarray, size: int, family: str = "openpi") -> np.ndarray:

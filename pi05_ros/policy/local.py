@@ -1,6 +1,7 @@
 """A policy whose network runs in this process."""
 
 import logging
+import time
 from collections.abc import Iterator, Sequence
 
 import numpy as np
@@ -9,7 +10,7 @@ from pi05_ros.engines.engine import Engine
 from pi05_ros.errors import Pi05Error
 from pi05_ros.policy.checkpoint import Checkpoint
 from pi05_ros.policy.continuation import Continuation
-from pi05_ros.policy.images import letterbox
+from pi05_ros.policy.images import letterbox, letterbox_all
 from pi05_ros.policy.policy import Policy
 from pi05_ros.policy.prompts import Answer
 from pi05_ros.policy.tokenizers import EOS, WordTokenizer
@@ -60,7 +61,9 @@ class LocalPolicy(Policy):
             raise Pi05Error(f"noise must be finite and of shape {spec.noise_shape}, not {noise.shape}")
         seen = spec.checked(observation, spec.action_cameras)
         previous = continuation.prepare(spec, self.config, seen.state) if continuation else None
-        chunk = self._engine.actions(*self._inputs(seen, subtask, "Action"), noise, previous)
+        inputs, began_s = self._inputs(seen, subtask, "Action"), time.perf_counter()
+        chunk = self._engine.actions(*inputs, noise, previous)
+        self.network_s = time.perf_counter() - began_s
         return (spec.action_range.unnormalise(chunk[:, : len(spec.action_names)]) + spec.anchor(seen.state)).astype(
             np.float32
         )
@@ -82,7 +85,7 @@ class LocalPolicy(Policy):
         """An absent camera is left out, which equals masking it."""
         spec, size = self.spec, self.config.vision.image_size
         return (
-            np.stack([letterbox(image, size, spec.resize) for image in seen.images.values()]),
+            np.stack(letterbox_all(list(seen.images.values()), size, spec.resize)),
             [spec.cameras.index(name) for name in seen.images],
             self._checkpoint.prompt(text, spec.prompt_bins(seen.state), answer),
         )

@@ -12,16 +12,18 @@ from pi05_ros.robot.observation import Observation
 
 
 class Policy(ABC):
-    """Both levels of π0.5, run here or on a server. It keeps nothing between calls.
+    """Both levels of π0.5, run here or on a server. No answer depends on an earlier call.
 
     Attributes:
         engine: the name of the one that runs.
         warning: what the user should know about it or the checkpoint, or empty.
+        network_s: how much of the latest `act` was the network's, or the server's.
     """
 
     spec: PolicySpec
     engine: str
     warning: str
+    network_s = 0.0
 
     @staticmethod
     def load(

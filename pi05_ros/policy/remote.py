@@ -10,7 +10,7 @@ import numpy as np
 
 from pi05_ros.errors import Pi05Error
 from pi05_ros.policy.continuation import Continuation
-from pi05_ros.policy.images import letterbox
+from pi05_ros.policy.images import letterbox_all
 from pi05_ros.policy.policy import Policy
 from pi05_ros.policy.prompts import clean_text
 from pi05_ros.policy.requests import to_request
@@ -83,6 +83,7 @@ class RemotePolicy(Policy):
         chunk, shape = self._ask("actions", request).get("actions"), (self.spec.horizon, len(self.spec.action_names))
         if not (isinstance(chunk, np.ndarray) and chunk.dtype.kind == "f" and chunk.shape == shape):
             raise Pi05Error(f"the server's actions have shape {getattr(chunk, 'shape', None)}, not {shape}")
+        self.network_s = self._took_s["actions"]
         return chunk.astype(np.float32)
 
     def subtask_steps(self, observation: Observation, task: str, previous: str = "") -> Iterator[str | None]:
@@ -94,7 +95,8 @@ class RemotePolicy(Policy):
     def _request(self, observation: Observation, cameras: Sequence[str]) -> dict[str, Any]:
         seen = self.spec.checked(observation, cameras)
         if self.spec.resize == "openpi":  # it gives bytes, so doing it here changes nothing but the traffic
-            seen = Observation({name: letterbox(it, self._image_size) for name, it in seen.images.items()}, seen.state)
+            small = letterbox_all(list(seen.images.values()), self._image_size, "openpi")
+            seen = Observation(dict(zip(seen.images, small, strict=True)), seen.state)
         return to_request(self.spec, seen)
 
     def _ask(self, kind: str, request: dict[str, Any]) -> dict[str, Any]:

@@ -16,7 +16,7 @@ class Arrivals:
 
     def __init__(self, cameras: Sequence[str]) -> None:
         self.counts: Counter[str] = Counter(dict.fromkeys(cameras, 0))
-        self._times_s: dict[str, deque[float]] = {name: deque(maxlen=8) for name in cameras}
+        self._times_s: dict[str, deque[float]] = {name: deque(maxlen=2) for name in cameras}
         self._numbers: dict[str, deque[int]] = {name: deque(maxlen=150) for name in cameras}
         self._arrived = threading.Condition()
 
@@ -48,6 +48,6 @@ class Arrivals:
             brisk = [
                 times_s
                 for times_s in map(self._times_s.__getitem__, cameras)
-                if len(times_s) > 1 and now_s - times_s[0] < len(times_s) * _LONGEST_WAIT_S
+                if len(times_s) > 1 and max(now_s - times_s[-1], times_s[-1] - times_s[-2]) < _LONGEST_WAIT_S
             ]
             self._arrived.wait_for(lambda: all(times_s[-1] > now_s - _JUST_NOW_S for times_s in brisk), _LONGEST_WAIT_S)

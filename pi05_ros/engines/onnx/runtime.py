@@ -66,7 +66,9 @@ class _Graph:
             if tensor.external_data
         }
         options = onnxruntime.SessionOptions()
-        options.intra_op_num_threads, options.log_severity_level = torch.get_num_threads(), 3
+        # A second thread makes a narrow network no faster, and its worst passes three times slower.
+        options.intra_op_num_threads = 1 if is_narrow(network.config) else torch.get_num_threads()
+        options.log_severity_level = 3
         options.add_external_initializers(list(self._weights), list(self._weights.values()))
         # An idle graph's spinning threads would take the cores from the one that runs.
         options.add_session_config_entry("session.force_spinning_stop", "1")
