@@ -14,7 +14,9 @@ from pi05_ros import Continuation, Pi05Error, Policy
 from pi05_ros.cli import main
 from pi05_ros.engines import choice
 from pi05_ros.engines.choice import build_engine, random_inputs, relative_rms
+from pi05_ros.engines.cpu_ops import CpuOps
 from pi05_ros.engines.engine import Engine
+from pi05_ros.engines.quantised import QuantisedLinear
 from pi05_ros.model.config import SIZES
 from pi05_ros.model.ops import Ops
 from pi05_ros.model.weights import empty_network, random_network
@@ -100,6 +102,14 @@ def test_an_engine_stays_near_plain_float32(golden_network, engine, device, dtyp
         assert relative_rms(fast.actions(*inputs, previous), plain.actions(*inputs, previous)) < limit
     if dtype == "float32":
         assert written(fast, *inputs[:3], [5, 6]) == written(plain, *inputs[:3])
+
+
+@pytest.mark.parametrize("dtype", [None, torch.int8])
+def test_gating_in_blocks_changes_nothing(dtype):
+    torch.manual_seed(0)
+    x, linear = torch.randn(1, 500, 32), torch.nn.Linear(32, 2 * 2500, bias=False).requires_grad_(False)
+    layer = QuantisedLinear(linear, dtype) if dtype else linear
+    torch.testing.assert_close(CpuOps().gated(x, layer), Ops().gated(x, layer))
 
 
 def test_the_bundled_model_is_the_same_on_both_engines(policy, observation):

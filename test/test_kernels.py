@@ -87,8 +87,6 @@ def test_fp8(kernels, tokens):
         return values / 2 ** torch.randint(5, 8, (1, tokens, 1), device=DEVICE)
 
     gate_up, down = (QuantisedLinear(linear(*shape), torch.float8_e4m3fn) for shape in ((256, 128), (512, 64)))
-    for layer in (gate_up, down):  # float16, unlike bfloat16, would overflow in the plain product
-        layer.forward = lambda x, plain=layer.forward: plain(x.float()).half()
     agree(kernels, "gated", exact(tokens, 256), gate_up, limit=0.01)
     agree(kernels, "merge", draw(1, tokens, 64), exact(tokens, 512), down, None, (draw(64).float(), None), limit=0.01)
 

@@ -8,6 +8,7 @@ import numpy as np
 import torch
 
 from pi05_ros.engines import ENGINES
+from pi05_ros.engines.cpu_ops import CpuOps, keep_freed_memory
 from pi05_ros.engines.devices import DTYPES, QUANTISED, choose_device, choose_dtype, is_narrow
 from pi05_ros.engines.engine import Engine
 from pi05_ros.engines.quantised import quantise
@@ -38,9 +39,11 @@ def build_engine(config: NetworkConfig, load: Load, engine: str, device: str, dt
     network = load(DTYPES[dtype], "cpu" if provider else device)
     if dtype in QUANTISED:
         quantise(network, dtype)
-    plain = Engine(network)
     if name == "torch" and device == "cpu":
-        return plain
+        if not is_narrow(config):
+            keep_freed_memory()
+        return Engine(network, stages=network.using(CpuOps()))
+    plain = Engine(network)
     # Where kernels fail, graphs of the plain operations are the next best.
     for candidate in (name, "torch") if name == "triton" else (name,):
         try:

@@ -6,13 +6,17 @@ from torch import Tensor, nn
 from pi05_ros.engines.devices import QUANTISED
 from pi05_ros.model.network import Network
 
+_ROWS = 64  # at a time, so that the float32 copy stays small
+
 
 def quantise_rows(x: Tensor, dtype: torch.dtype) -> tuple[Tensor, Tensor]:
     """Eight-bit rows, and the float32 (rows, 1) scales that restore them."""
     largest = torch.maximum(x.amax(-1, keepdim=True), -x.amin(-1, keepdim=True)).float().clamp(min=1e-12)
     scales = largest / (torch.finfo if dtype.is_floating_point else torch.iinfo)(dtype).max
-    scaled = x / scales
-    return (scaled if dtype.is_floating_point else scaled.round_()).to(dtype), scales
+    small = torch.empty_like(x, dtype=dtype)
+    for rows, by, into in zip(*(tensor.split(_ROWS) for tensor in (x, scales, small)), strict=True):
+        into.copy_(rows / by if dtype.is_floating_point else (rows / by).round_())
+    return small, scales
 
 
 class QuantisedLinear(nn.Module):
@@ -29,12 +33,14 @@ class QuantisedLinear(nn.Module):
         self.register_buffer("scales", scales[:, 0])
 
     def forward(self, x: Tensor) -> Tensor:
-        rows, scales = quantise_rows(x.flatten(0, -2), self.weight.dtype)
-        if self.weight.dtype == torch.int8:
-            product = torch._int_mm(rows, self.weight.T)
-        else:  # FP8 is fast only through the kernels. This gives the same numbers anywhere.
-            product = rows.to(x.dtype) @ self.weight.to(x.dtype).T
-        return (product * self.scales).mul_(scales).to(x.dtype).unflatten(0, x.shape[:-1])
+        return self.product(*quantise_rows(x.flatten(0, -2), self.weight.dtype)).to(x.dtype).unflatten(0, x.shape[:-1])
+
+    def product(self, rows: Tensor, scales: Tensor, outputs: slice = slice(None)) -> Tensor:
+        """Some of the `outputs`, in float32, for what `quantise_rows` gave."""
+        weight = self.weight[outputs]
+        # FP8 is fast only through the kernels. This gives the same numbers anywhere.
+        product = torch._int_mm(rows, weight.T) if weight.dtype == torch.int8 else rows.bfloat16() @ weight.bfloat16().T
+        return product.float().mul_(self.scales[outputs]).mul_(scales)
 
 
 def quantise(network: Network, dtype: str) -> None:
