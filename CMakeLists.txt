@@ -16,6 +16,9 @@ rosidl_generate_interfaces(pi05_ros
   msg/PolicyStatus.msg
   msg/Pulse.msg
   msg/Subtask.msg
+  msg/SubtaskPass.msg
+  srv/Mark.srv
+  srv/Say.srv
   DEPENDENCIES builtin_interfaces std_msgs
 )
 
@@ -25,6 +28,7 @@ install(DIRECTORY pi05_ros/ DESTINATION ${PYTHON_INSTALL_DIR}/pi05_ros
   PATTERN __pycache__ EXCLUDE
   PATTERN action EXCLUDE
   PATTERN msg EXCLUDE
+  PATTERN srv EXCLUDE
   PATTERN "*.so" EXCLUDE
 )
 install(PROGRAMS scripts/pi05 DESTINATION lib/pi05_ros)

@@ -23,6 +23,6 @@ lint: $(READY)
 
 setup: $(READY)
 
-$(READY): requirements/lock.txt requirements/no-deps.txt CMakeLists.txt setup.py pyproject.toml scripts/pi05 $(wildcard action/*.action msg/*.msg launch/*.py)
+$(READY): requirements/lock.txt requirements/no-deps.txt CMakeLists.txt setup.py pyproject.toml scripts/pi05 $(wildcard action/*.action msg/*.msg srv/*.srv launch/*.py)
 	@scripts/setup.sh
 	@touch $@

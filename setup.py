@@ -17,7 +17,7 @@ class BuildWithAment(build_ext):
         staged = self._cmake_install(Path(self.build_temp).resolve())
         generated = staged / "python" / "pi05_ros"
         package = (SOURCE if self.inplace else Path(self.build_lib)) / "pi05_ros"
-        for kind in ("action", "msg"):
+        for kind in ("action", "msg", "srv"):
             shutil.copytree(generated / kind, package / kind, ignore=shutil.ignore_patterns("*.c"), dirs_exist_ok=True)
         for library in generated.glob("*.so"):
             shutil.copy2(library, package)

@@ -17,6 +17,7 @@ from std_msgs.msg import String
 from std_srvs.srv import SetBool
 from trajectory_msgs.msg import JointTrajectory
 
+from pi05_ros import topics
 from pi05_ros.msg import ActionChunk, ExecutorStatus, Subtask
 from pi05_ros.nodes import ros
 
@@ -42,9 +43,9 @@ class System:
         self._publishers, self._clients = {}, {}
         self.heard = defaultdict(list)
         for kind, topic, qos in (
-            (ExecutorStatus, ros.STATUS, ros.LATCHED),
-            (Subtask, ros.SUBTASK, ros.LATCHED),
-            (ActionChunk, ros.CHUNK, 10),
+            (ExecutorStatus, topics.STATUS, ros.LATCHED),
+            (Subtask, topics.SUBTASK, ros.LATCHED),
+            (ActionChunk, topics.CHUNK, 10),
             (TwistStamped, BASE, 200),
             (JointTrajectory, ARM, 200),
             (JointState, JOINTS, 10),
@@ -77,7 +78,9 @@ class System:
     def until(self, condition, timeout_s=40):
         deadline = time.monotonic() + timeout_s
         while not condition():
-            assert time.monotonic() < deadline, "\n".join([str(self.last(ros.STATUS)), *map(self.log, self.processes)])
+            assert time.monotonic() < deadline, "\n".join(
+                [str(self.last(topics.STATUS)), *map(self.log, self.processes)]
+            )
             self._spinner.spin_once(timeout_sec=0.02)
 
     def wait(self, seconds):
@@ -88,7 +91,7 @@ class System:
         return self.heard[topic][-1] if self.heard[topic] else None
 
     def status(self):
-        return self.last(ros.STATUS) or ExecutorStatus()
+        return self.last(topics.STATUS) or ExecutorStatus()
 
     def base_speed(self):
         twist = (self.last(BASE) or TwistStamped()).twist
@@ -97,7 +100,7 @@ class System:
     def publish(self, topic, message):
         if topic not in self._publishers:
             self._publishers[topic] = self.node.create_publisher(type(message), topic, 10)
-            self.until(lambda: self._publishers[topic].get_subscription_count() > (topic == ros.CHUNK))
+            self.until(lambda: self._publishers[topic].get_subscription_count() > (topic == topics.CHUNK))
             self.wait(0.2)
         self._publishers[topic].publish(message)
 
@@ -113,7 +116,7 @@ class System:
         return self.finish(self._clients[name].call_async(request))
 
     def arm(self, armed=True):
-        return self.call(SetBool, ros.ARM, SetBool.Request(data=armed))
+        return self.call(SetBool, topics.ARM, SetBool.Request(data=armed))
 
     def arm_until(self, words):
         """Asks to arm until the answer holds `words`."""
@@ -140,7 +143,7 @@ def drive(system, words="move left"):
     system.until(lambda: system.status().armed)
     system.wait(0.3)  # for the policy to hear of it too
     system.heard[BASE].clear()
-    system.publish(ros.OVERRIDE, String(data=words))
+    system.publish(topics.OVERRIDE, String(data=words))
     system.until(lambda: system.base_speed() > 0.15)
 
 

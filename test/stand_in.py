@@ -23,6 +23,7 @@ from trajectory_msgs.msg import JointTrajectory
 from pi05_ros.nodes import ros
 from pi05_ros.nodes.grippers import action_type
 from pi05_ros.robot.description import load_robot
+from pi05_ros.robot.messages import stamp_seconds
 
 DEFAULTS = {"size": [64, 48], "frame_hz": 15, "clock_offset_s": 0, "position": 0.2, "missing": []}
 
@@ -63,7 +64,7 @@ class StandIn(ros.Pi05Node):
         return self.create_publisher(type(message), camera.topic, qos_profile_sensor_data), message
 
     def send(self, publisher, message):
-        message.header.stamp = ros.to_stamp(ros.to_seconds(self.stamp()) + self.options["clock_offset_s"])
+        message.header.stamp = ros.to_stamp(stamp_seconds(self.stamp()) + self.options["clock_offset_s"])
         publisher.publish(message)
 
     def send_frames(self):
@@ -95,7 +96,7 @@ class StandIn(ros.Pi05Node):
     def on_joints(self, names, message):
         if isinstance(message, JointTrajectory):
             given, point = message.joint_names, message.points[-1]
-            times = [0, *(ros.to_seconds(it.time_from_start) for it in message.points)]
+            times = [0, *(stamp_seconds(it.time_from_start) for it in message.points)]
             values, fit = (
                 point.positions,
                 min(np.diff(times)) > 0 and not any(point.velocities) and not message.header.stamp.sec,

@@ -25,7 +25,7 @@ def test_every_command_has_help(command, capsys):
         (["up", "clean the kitchen"], "name:=value"),
         (["up", "seed:=-1"], "whole number"),
         (["up", "shadow:=maybe"], "true or false"),
-        (["up", "record:=bags"], "record: not supported"),
+        (["up", "viewer:=tv"], "is not one of: none, rviz, rerun"),
         (["up", "video:=film.txt"], ".mp4 or .gif"),
         (["eval", "--model", "nowhere", "--episodes", "1"], "nowhere is not a checkpoint folder"),
         (["eval", "--robot", "sim19", "--episodes", "1"], "cannot drive 'sim19'"),

@@ -13,8 +13,8 @@ from ros_harness import ARM, BASE, JOINTS, assert_halted, drive
 from std_msgs.msg import Bool, String
 from std_srvs.srv import Trigger
 
+from pi05_ros import topics
 from pi05_ros.action import RunTask
-from pi05_ros.nodes import ros
 
 TASK = "prompt:=clean the kitchen"
 # Live runs draw fresh noise, and the model drops a dish now and then.
@@ -32,14 +32,14 @@ def test_the_bundled_model_cleans_a_kitchen_through_the_nodes(system, tmp_path, 
     assert system.log(up).splitlines()[-1].startswith("rubric score: ")
     for words in ("pick up the cup", "put the cup in the sink"):
         assert words in system.log(up)
-        assert words in {subtask.text for subtask in system.heard[ros.SUBTASK]}
+        assert words in {subtask.text for subtask in system.heard[topics.SUBTASK]}
     travel = dict(zip(robot.state_names, np.ptp([state.position for state in system.heard[JOINTS]], 0), strict=True))
     assert min(travel["left_gripper"], travel["right_gripper"], travel["lift"]) > 0.02  # dishes on both sides
     for message in system.heard[ARM]:  # a trajectory controller would accept each
         (point,) = message.points
         assert (message.joint_names, len(point.positions)) == (list(robot.state_names[:7]), 7)
         assert (message.header.stamp.sec, len(point.velocities), point.time_from_start.nanosec) == (0, 0, 20_000_000)
-    assert set(system.last(ros.CHUNK).input_names) == {"front", "left_wrist", "right_wrist", "state"}
+    assert set(system.last(topics.CHUNK).input_names) == {"front", "left_wrist", "right_wrist", "state"}
     names = {message.status[0].name for message in system.heard["/diagnostics"]}
     assert names == {"pi05: executor", "pi05: high_level", "pi05: low_level"}
     assert system.base_speed() == 0
@@ -49,33 +49,33 @@ def test_overrides_steer_and_each_kind_of_stop_holds_until_armed_again(system):
     up = system.start("up", "seed:=90000")
     drive(system, "Move left!")
     assert system.last(BASE).twist.linear.y > 0
-    system.publish(ros.OVERRIDE, String(data="juggle"))
+    system.publish(topics.OVERRIDE, String(data="juggle"))
     system.until(lambda: "does not know the word 'juggle'" in system.log(up))
-    assert system.last(ros.SUBTASK).text == "Move left!"
-    system.publish(ros.OVERRIDE, String(data="move right"))
+    assert system.last(topics.SUBTASK).text == "Move left!"
+    system.publish(topics.OVERRIDE, String(data="move right"))
     system.until(lambda: system.last(BASE).twist.linear.y < -0.15)
 
-    system.publish(ros.ESTOP, Bool(data=True))
+    system.publish(topics.ESTOP, Bool(data=True))
     assert_halted(system, "stop topic")
     assert "/pi05/estop is set" in system.arm().message
-    system.publish(ros.ESTOP, Bool(data=False))
+    system.publish(topics.ESTOP, Bool(data=False))
     assert_halted(system, "stop topic")
     system.rearm()
 
     drive(system, "back away")
-    system.publish(ros.OVERRIDE, String(data="Stop!"))
+    system.publish(topics.OVERRIDE, String(data="Stop!"))
     assert_halted(system, "told to stop")
     system.rearm()
 
-    system.publish(ros.PROMPT, String(data="clean the kitchen"))
-    system.until(lambda: system.last(ros.CHUNK).subtask.startswith("pick up"))
-    poisoned = system.last(ros.CHUNK)
+    system.publish(topics.PROMPT, String(data="clean the kitchen"))
+    system.until(lambda: system.last(topics.CHUNK).subtask.startswith("pick up"))
+    poisoned = system.last(topics.CHUNK)
     poisoned.targets[0] = float("nan")
-    system.publish(ros.CHUNK, poisoned)
+    system.publish(topics.CHUNK, poisoned)
     assert_halted(system, "not finite")
     system.rearm()
     poisoned.epoch, poisoned.targets = system.status().epoch, poisoned.targets[1:]
-    system.publish(ros.CHUNK, poisoned)
+    system.publish(topics.CHUNK, poisoned)
     assert_halted(system, "shape")
 
     second = system.start("up")
@@ -86,7 +86,7 @@ def test_overrides_steer_and_each_kind_of_stop_holds_until_armed_again(system):
 
 def test_shadow_mode_plans_and_commands_nothing(system):
     system.start("up", TASK, "shadow:=true", "seed:=90000")
-    system.until(lambda: len(system.heard[ros.CHUNK]) > 3)
+    system.until(lambda: len(system.heard[topics.CHUNK]) > 3)
     assert "shadow" in system.arm().message
     assert system.node.count_publishers(BASE) == system.node.count_publishers(ARM) == 0
 
@@ -94,7 +94,7 @@ def test_shadow_mode_plans_and_commands_nothing(system):
 @sampled
 def test_a_behaviour_tree_runs_a_task_and_hears_how_it_ends(system):
     system.start("up", "seed:=90003")
-    client = ActionClient(system.node, RunTask, ros.RUN_TASK)
+    client = ActionClient(system.node, RunTask, topics.RUN_TASK)
     system.until(lambda: system.status().armed and client.server_is_ready())
     told = []
 
@@ -141,7 +141,7 @@ def test_deactivating_any_lifecycle_node_stops_the_robot(system):
                 assert_halted(system, f"the {name} node is not active")
                 assert not system.arm().success
         system.rearm()
-    assert system.call(Trigger, ros.GO_TO_START, Trigger.Request()).message.startswith("moving for")
+    assert system.call(Trigger, topics.GO_TO_START, Trigger.Request()).message.startswith("moving for")
 
 
 @pytest.mark.parametrize(
@@ -151,5 +151,5 @@ def test_a_bad_launch_fails_in_one_line_before_any_node_starts(system, argument,
     up = system.start("up", argument)
     system.until(lambda: up.poll() is not None)
     (line,) = system.log(up).splitlines()
-    assert (up.returncode, system.heard[ros.STATUS]) == (1, [])
+    assert (up.returncode, system.heard[topics.STATUS]) == (1, [])
     assert cause in line

@@ -17,7 +17,7 @@ def source(tmp_path):
     """A copy of what a clone holds, so that nothing is built in the checkout."""
     ignored = shutil.ignore_patterns(".*", "build", "install", "log", "out", "__pycache__", "*.so", "*.egg-info")
     copy = shutil.copytree(ROOT, tmp_path / "src" / "pi05_ros", ignore=ignored)
-    for generated in ("action", "msg"):
+    for generated in ("action", "msg", "srv"):
         shutil.rmtree(copy / "pi05_ros" / generated, ignore_errors=True)
     return copy
 

@@ -16,6 +16,7 @@ from sensor_msgs.msg import Image, JointState
 from std_msgs.msg import Bool, String
 from trajectory_msgs.msg import JointTrajectory, JointTrajectoryPoint
 
+from pi05_ros import topics
 from pi05_ros.nodes import ros
 
 
@@ -104,7 +105,7 @@ def test_arming_says_what_is_missing_until_nothing_is(system, launch, robot, obs
     system.until(lambda: system.heard[ARM])
     assert list(system.heard[ARM][0].points[0].positions) == measured
     drive(system)
-    system.publish(ros.OVERRIDE, String(data=""))
+    system.publish(topics.OVERRIDE, String(data=""))
     assert_halted(system, "the task ended")
 
 

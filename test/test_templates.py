@@ -16,6 +16,7 @@ from std_msgs.msg import Float64MultiArray, String
 from templates import set_up
 from trajectory_msgs.msg import JointTrajectory
 
+from pi05_ros import topics
 from pi05_ros.nodes import ros
 
 LEADER = "/leader/joint_trajectory_command_broadcaster_left/joint_trajectory"
@@ -76,7 +77,7 @@ def test_a_template_drives_its_robot(system, tmp_path, name, commands):
         system.listen(kind, topic, ros.qos("best_effort", 100))
     launch(system, robot, settings, "prompt:=pick up the cup")
     system.rearm()
-    system.until(lambda: len(system.heard[ros.CHUNK]) >= 3 or not system.status().armed)
+    system.until(lambda: len(system.heard[topics.CHUNK]) >= 3 or not system.status().armed)
     assert system.status().armed, system.status().reason
     system.arm(False)
     system.until(lambda: not system.status().armed and not system.status().stopping)
@@ -111,10 +112,10 @@ def test_a_pose_far_from_the_model_s_is_named_and_bars_a_task(system, tmp_path):
     stand_in(system, robot, position=-0.8)
     launch(system, robot, settings)
     system.rearm()
-    system.publish(ros.PROMPT, String(data="pick up the cup"))
+    system.publish(topics.PROMPT, String(data="pick up the cup"))
     system.until(lambda: "fr3_joint1 is at -0.8, but the model was trained on" in system.status().reason)
     system.arm_until("check the file's `model` section")
-    assert not system.heard[ros.CHUNK]
+    assert not system.heard[topics.CHUNK]
     assert "error   fr3_joint7 is at -0.8" in doctor(system, robot, settings)[1]
 
 

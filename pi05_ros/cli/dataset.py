@@ -1,4 +1,4 @@
-"""Write a LeRobot dataset of demonstrations from the simulator."""
+"""Write a LeRobot dataset from bags or, given none, from the simulator's expert."""
 
 import argparse
 from functools import partial
@@ -9,8 +9,17 @@ from pi05_ros.errors import Pi05Error
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("--out", type=Path, required=True, help="a new folder")
+    parser.add_argument("bags", nargs="*", type=Path, metavar="BAG")
+    result = parser.add_mutually_exclusive_group(required=True)
+    result.add_argument("--out", type=Path, help="a new folder")
+    result.add_argument("--list", action="store_true", help="only print the bags' episodes, as a start for --labels")
+    parser.add_argument("--labels", type=Path, metavar="FILE", help="relabels stretches of the bags, or drops episodes")
+    parser.add_argument("--task", default="", help="for a bag that does not say")
+    parser.add_argument(
+        "--fps", type=int, choices=range(1, 201), default=30, metavar="N", help="for bags (default: 30)"
+    )
     add_homes(parser, episodes=100, seed=0)
+    parser.set_defaults(robot="")
     parser.add_argument(
         "--contrast", type=float, default=0.0, help="0 to 1: how often to ask for another kind than the nearest dish's"
     )
@@ -19,6 +28,28 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> None:
+    if not arguments.bags and (arguments.list or arguments.labels or arguments.task):
+        raise Pi05Error("--list, --labels and --task are for bags, but none is given")
+    (_convert if arguments.bags else _demonstrate)(arguments)
+
+
+def _convert(arguments: argparse.Namespace) -> None:
+    from pi05_ros.data.bags.conversion import Conversion
+    from pi05_ros.data.writer import write_dataset
+
+    conversion = Conversion(arguments.bags, arguments.robot, arguments.task, arguments.labels, arguments.fps)
+    listing = list(conversion.listing())  # which also shows that every episode has its words
+    if arguments.list:
+        print("\n".join(listing))
+        return
+    frames = write_dataset(
+        arguments.out, conversion.episodes(), conversion.features, arguments.fps, conversion.robot.name
+    )
+    kept = sum(map(conversion.keeps, range(len(conversion.found))))
+    print(f"wrote {kept} of {len(conversion.found)} episodes, {frames} frames, to {arguments.out}")
+
+
+def _demonstrate(arguments: argparse.Namespace) -> None:
     from pi05_ros.data.demonstrations import FPS, demonstrate, features
     from pi05_ros.data.writer import write_dataset
     from pi05_ros.parallel import default_workers, map_homes
@@ -30,7 +61,7 @@ def run(arguments: argparse.Namespace) -> None:
         raise Pi05Error(f"homes from {FIRST_EVALUATION_HOME} on are kept for evaluation, and this asks for {seeds[-1]}")
     if not 0 <= arguments.contrast <= 1:
         raise Pi05Error(f"--contrast must be from 0 to 1, not {arguments.contrast}")
-    robot = load_robot(arguments.robot)
+    robot = load_robot(arguments.robot or "sim")
     episode = partial(demonstrate, robot, arguments.contrast, arguments.delays, arguments.driver)
     episodes = map_homes(episode, seeds, arguments.workers or default_workers())
     frames = write_dataset(arguments.out, episodes, features(robot, arguments.delays), FPS, robot.name)

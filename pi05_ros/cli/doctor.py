@@ -5,7 +5,7 @@ import os
 
 from pi05_ros.cli.options import add_model, at_least
 from pi05_ros.errors import Pi05Error
-from pi05_ros.nodes.bringup import Settings, make_plan
+from pi05_ros.nodes.bringup import Settings, adopt, make_plan
 from pi05_ros.nodes.install import check_install
 
 
@@ -37,9 +37,7 @@ def run(arguments: argparse.Namespace) -> None:
         findings.append(
             Finding("warning", "no hardware stop will be heard; if there is a topic, name it under stops.hardware_stop")
         )
-    environment = make_plan(Settings(robot=arguments.robot), os.environ).environment
-    os.environ.clear()
-    os.environ.update(environment)
+    adopt(make_plan(Settings(robot=arguments.robot), os.environ))
     findings += examine(robot, binding, arguments.seconds, arguments.use_sim_time)
     for level in ("ok", "warning", "error"):
         print(*(f"{level:8}{it.text}\n" for it in findings if it.level == level), sep="", end="", flush=True)

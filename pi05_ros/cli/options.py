@@ -16,16 +16,14 @@ def at_least(low: int) -> Callable[[str], int]:
 
 
 def add_homes(parser: argparse.ArgumentParser, episodes: int, seed: int) -> None:
-    parser.add_argument("--robot", default="sim", help="sim or sim19 (default: %(default)s)")
+    parser.add_argument("--robot", default="sim", help="sim (the default), sim19 or a YAML file")
     parser.add_argument("--episodes", type=at_least(1), default=episodes, help="how many homes (default: %(default)s)")
     parser.add_argument("--seed", type=at_least(0), default=seed, help="the first home (default: %(default)s)")
     parser.add_argument("--workers", type=at_least(1), help="processes (default: one a core, up to 8)")
 
 
-def add_model(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument(
-        "--model", default="", help="a checkpoint folder or a Hugging Face id (default: the bundled model)"
-    )
+def add_model(parser: argparse.ArgumentParser, default: str = "the bundled model") -> None:
+    parser.add_argument("--model", default="", help=f"a checkpoint folder or a Hugging Face id (default: {default})")
     parser.add_argument("--preset", default="", help="for an openpi checkpoint: pi05_droid and so on, or a YAML file")
     parser.add_argument("--tokenizer", default="", help="a file or a Hugging Face id, if the checkpoint has none")
 

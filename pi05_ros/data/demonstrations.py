@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from pi05_ros.data.lerobot import IMAGE_PREFIX, Episode, encode_image
+from pi05_ros.data.lerobot import IMAGE_PREFIX, Episode, encode_image, floats, image_feature, robot_features
 from pi05_ros.robot.description import Robot
 from pi05_ros.robot.limiter import Limiter
 from pi05_ros.robot.parts import Joint
@@ -29,18 +29,10 @@ _STUCK_FRAMES = 12 * FPS  # an episode ends after this long with no point scored
 
 def features(robot: Robot, delays: bool) -> dict[str, dict[str, Any]]:
     """The columns of `demonstrate`'s episodes, as LeRobot's `info.json` lists them."""
-    image = {"dtype": "image", "shape": [IMAGE_SIZE, IMAGE_SIZE, 3], "names": ["height", "width", "channels"]}
-    width = len(robot.action_names)
-
-    def floats(shape: list[int], names: Any = None, **info: Any) -> dict[str, Any]:
-        return {"dtype": "float32", "shape": shape, "names": names} | ({"info": info} if info else {})
-
     return (
-        {IMAGE_PREFIX + name: image for name in robot.cameras}
+        {IMAGE_PREFIX + name: image_feature([IMAGE_SIZE, IMAGE_SIZE, 3]) for name in robot.cameras}
+        | robot_features(robot)
         | {
-            "observation.state": floats([len(robot.state_names)], robot.state_names),
-            "action": floats([width], robot.action_names),
-            "action_chunk": floats([HORIZON, width], rate_hz=robot.rate_hz),
             "boxes": floats([len(robot.cameras), DISHES + 1, 5], labels=LABELS),
             "goal": floats([4], ["hand", "x", "y", "z"]),
         }
@@ -110,10 +102,7 @@ def _keep_frame(episode: Episode, world: World, renderer: Renderer, expert: Expe
     row: dict[str, Any] = {IMAGE_PREFIX + name: encode_image(renderer.image(name)) for name in world.robot.cameras}
     row |= {"observation.state": world.state, "action": chunk[0], "action_chunk": chunk}
     row |= {"boxes": object_boxes(world), "goal": expert.goal(subtask)}
-    for key, value in row.items():
-        episode.columns[key].append(value)
-    episode.tasks.append(task)
-    episode.subtasks.append(subtask)
+    episode.add(row, task, subtask)
 
 
 def _follow(limiter: Limiter, chunk: np.ndarray, step: int, robot: Robot) -> np.ndarray:

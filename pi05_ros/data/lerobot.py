@@ -1,5 +1,6 @@
 """Names and encodings of the LeRobot v3.0 format that the reader and the writer share."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -7,29 +8,62 @@ import cv2
 import numpy as np
 
 from pi05_ros.errors import Pi05Error
+from pi05_ros.robot.description import Robot
 
 VERSION = "v3.0"
+HORIZON = 50
 IMAGE_PREFIX = "observation.images."
 DATA_PATH = "data/chunk-{chunk_index:03d}/file-{file_index:03d}.parquet"
 
 # Unfiltered rows of flat colour are the smallest, and decode twice as fast. These are the values of
 # IMWRITE_PNG_FILTER and its NONE, which the OpenCV for numpy 1.26 has no names for, and ignores.
 _PNG_UNFILTERED = (19, 8)
+_LOSSLESS_SIDE = 256
 
 
 @dataclass(frozen=True)
 class Episode:
-    """One entry a frame in each list. Image columns hold PNG bytes; the others, arrays."""
+    """One entry a frame in each list. Image columns hold encoded bytes; the others, arrays.
+
+    A long episode comes in pieces, of which each but the first `continues`.
+    """
 
     columns: dict[str, list[Any]]
     tasks: list[str]
     subtasks: list[str]
+    continues: bool = False
+
+    def add(self, row: dict[str, Any], task: str, subtask: str) -> None:
+        for key, value in row.items():
+            self.columns[key].append(value)
+        self.tasks.append(task)
+        self.subtasks.append(subtask)
+
+
+def floats(shape: list[int], names: Any = None, **info: Any) -> dict[str, Any]:
+    """A column, as LeRobot's `info.json` lists it."""
+    return {"dtype": "float32", "shape": shape, "names": names} | ({"info": info} if info else {})
+
+
+def image_feature(shape: Sequence[int]) -> dict[str, Any]:
+    return {"dtype": "image", "shape": list(shape), "names": ["height", "width", "channels"]}
+
+
+def robot_features(robot: Robot) -> dict[str, dict[str, Any]]:
+    width = len(robot.action_names)
+    return {
+        "observation.state": floats([len(robot.state_names)], robot.state_names),
+        "action": floats([width], robot.action_names),
+        "action_chunk": floats([HORIZON, width], rate_hz=robot.rate_hz),
+    }
 
 
 def encode_image(rgb: np.ndarray) -> bytes:
-    """PNG, because video compression smears objects that are a few pixels wide."""
-    settings = [cv2.IMWRITE_PNG_COMPRESSION, 2, *_PNG_UNFILTERED]
-    return cv2.imencode(".png", cv2.cvtColor(rgb, cv2.COLOR_RGB2BGR), settings)[1].tobytes()
+    """A small image is PNG, because lossy compression smears objects that are a few pixels wide. Others are JPEG."""
+    bgr = cv2.cvtColor(rgb, cv2.COLOR_RGB2BGR)
+    if max(rgb.shape) > _LOSSLESS_SIDE:
+        return cv2.imencode(".jpg", bgr, [cv2.IMWRITE_JPEG_QUALITY, 95])[1].tobytes()
+    return cv2.imencode(".png", bgr, [cv2.IMWRITE_PNG_COMPRESSION, 2, *_PNG_UNFILTERED])[1].tobytes()
 
 
 def decode_image(stored: Any) -> np.ndarray:

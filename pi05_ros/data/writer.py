@@ -6,6 +6,7 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
+import cv2
 import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
@@ -42,60 +43,81 @@ class _Writer:
         self.frames = 0
         self._folder, self._features, self._fps, self._robot = folder, features, fps, robot
         self._files = 0
-        self._pending: list[pa.Table] = []
+        self._open: tuple[pq.ParquetWriter, Path] | None = None
+        self._open_bytes = 0
         self._episodes: list[dict[str, Any]] = []
         self._texts: dict[str, dict[str, int]] = {"task": {}, "subtask": {}}
         self._samples: dict[str, list[np.ndarray]] = defaultdict(list)
 
     def add(self, episode: Episode) -> None:
-        length, columns = len(episode.tasks), {}
+        if not episode.continues:
+            self._begin()
+        entry, length, columns = self._episodes[-1], len(episode.tasks), {}
         for key, values in episode.columns.items():
             if self._features[key]["dtype"] == "image":
                 columns[key] = pa.array(
                     [{"bytes": value} for value in values], pa.struct([("bytes", pa.binary()), ("path", pa.string())])
                 )
-                self._samples[key].append(decode_image(values[0])[::16, ::16].reshape(-1, 3, 1, 1) / np.float32(255))
+                self._samples[key].append(
+                    cv2.resize(decode_image(values[0]), (8, 8), interpolation=cv2.INTER_NEAREST).reshape(-1, 3, 1, 1)
+                    / np.float32(255)
+                )
             else:
                 array = np.array(values, np.float32)
                 columns[key] = _nested(array[:, 0] if array.shape[1:] == (1,) else array)  # LeRobot's scalars
                 if array.ndim == 2:
                     self._samples[key].append(array)
-        frames = np.arange(length)
+        frames = entry["length"] + np.arange(length)
         columns |= {
             "timestamp": (frames / self._fps).astype(np.float32),
             "frame_index": frames,
-            "episode_index": np.full(length, len(self._episodes)),
-            "index": self.frames + frames,
+            "episode_index": np.full(length, entry["episode_index"]),
+            "index": entry["dataset_from_index"] + frames,
         }
         for kind, texts in (("task", episode.tasks), ("subtask", episode.subtasks)):
             known = self._texts[kind]
             columns[f"{kind}_index"] = np.array([known.setdefault(text, len(known)) for text in texts])
+        self._write(pa.table(columns))
+        self.frames += length
+        entry["tasks"] = sorted({*entry["tasks"], *episode.tasks})
+        entry["length"], entry["dataset_to_index"] = entry["length"] + length, self.frames
+
+    def _begin(self) -> None:
+        """An episode lies in one file, so only here may a new file begin."""
+        if self._open_bytes > _FILE_BYTES:
+            self.flush()
         chunk_index, file_index = divmod(self._files, _FILES_PER_CHUNK)
-        self._pending.append(pa.table(columns))
         self._episodes.append(
             {
                 "episode_index": len(self._episodes),
-                "tasks": sorted(set(episode.tasks)),
-                "length": length,
+                "tasks": [],
+                "length": 0,
                 "data/chunk_index": chunk_index,
                 "data/file_index": file_index,
                 "dataset_from_index": self.frames,
-                "dataset_to_index": self.frames + length,
+                "dataset_to_index": self.frames,
                 "meta/episodes/chunk_index": 0,
                 "meta/episodes/file_index": 0,
             }
         )
-        self.frames += length
-        if sum(table.nbytes for table in self._pending) > _FILE_BYTES:
-            self.flush()
+
+    def _write(self, table: pa.Table) -> None:
+        if not self._open:
+            chunk_index, file_index = divmod(self._files, _FILES_PER_CHUNK)
+            path = self._folder / DATA_PATH.format(chunk_index=chunk_index, file_index=file_index)
+            path.parent.mkdir(parents=True, exist_ok=True)
+            self._open = pq.ParquetWriter(path.with_suffix(".partial"), table.schema), path
+        self._open[0].write_table(table)
+        self._open_bytes += table.nbytes
 
     def flush(self) -> None:
-        """Writes the pending episodes as one data file, then the metadata that lists them."""
-        if not self._pending:
+        """Finishes the open data file, then writes the metadata that lists its episodes."""
+        if not self._open:
             return
-        chunk_index, file_index = divmod(self._files, _FILES_PER_CHUNK)
-        self._table(DATA_PATH.format(chunk_index=chunk_index, file_index=file_index), pa.concat_tables(self._pending))
-        self._pending.clear()
+        (file, path), self._open, self._open_bytes = self._open, None, 0
+        file.close()
+        path.with_suffix(".partial").rename(path)
+        self._episodes = [entry for entry in self._episodes if entry["length"]]
         self._files += 1
         for kind, texts in self._texts.items():
             self._table(f"meta/{kind}s.parquet", _text_table(kind, list(texts)))

@@ -12,7 +12,7 @@ from typing import Any
 
 from pi05_ros.errors import Pi05Error
 from pi05_ros.evaluation.scores import LOADING, Result, Trial
-from pi05_ros.nodes.bringup import Plan, Settings, make_plan
+from pi05_ros.nodes.bringup import Plan, Settings, adopt, make_plan
 from pi05_ros.nodes.supervisor import INTERRUPTED, Process, running, start, supervise
 from pi05_ros.robot import SIMULATED
 
@@ -27,8 +27,7 @@ def private_plan(settings: Settings) -> Plan:
 @contextmanager
 def joined(plan: Plan) -> Iterator[dict[str, Process]]:
     """Runs the plan quietly, and moves this process onto its ROS domain."""
-    os.environ.clear()
-    os.environ.update(plan.environment)
+    adopt(plan)
     if start(plan, plan.preflight).wait():
         raise Pi05Error("the nodes did not start")
     with running(plan, quiet=True) as processes:

@@ -4,6 +4,7 @@ It needs only the standard library, because `ros2 launch` runs on the system's P
 """
 
 import json
+import os
 from collections.abc import Mapping
 from dataclasses import asdict, dataclass, field, fields
 from typing import Any
@@ -12,12 +13,9 @@ from pi05_ros.engines import ENGINES, PRECISIONS
 from pi05_ros.errors import Pi05Error
 from pi05_ros.robot import SIMULATED
 
-SHUTDOWN_S = {
-    "executor": 10.0,
-    "guard": 10.0,
-    "policy": 10.0,
-    "simulator": 300.0,
-}  # the simulator may be writing its video
+# The simulator may be writing its video, and the recorder its backlog.
+SHUTDOWN_S = dict.fromkeys(("executor", "guard", "policy", "viewer"), 10.0) | {"simulator": 300.0, "recorder": 60.0}
+VIEWERS = ("none", "rviz", "rerun")
 CHUNKINGS = ("auto", "guided", "jacobian", "pinned", "naive", "synchronous")
 _FLAGS = {"true": True, "on": True, "yes": True, "1": True, "false": False, "off": False, "no": False, "0": False}
 # Each of these could carry a simulated robot's traffic off this machine.
@@ -53,9 +51,8 @@ class Settings:
     seed: int = _argument(100_000, "which simulated home")
     shadow: bool = _argument(False, "plan, but command nothing")
     exit_when_done: bool = _argument(False, "quit at the task's end")
-    # Declared so that asking for one is an error: `ros2 launch` ignores what it does not know.
-    viewer: str = _argument("none", "only none is supported")
-    record: str = _argument("", "not supported; use ros2 bag record")
+    viewer: str = _argument("none", ", ".join(VIEWERS))
+    record: str = _argument("", "a new folder, to write a bag in")
     video: str = _argument("", "a .mp4 or .gif file that the simulator writes when it quits")
     report: str = _argument("", "a JSON file of score and timing that the simulator writes when it quits")
 
@@ -78,12 +75,11 @@ class Settings:
                 values[name] = str(_flag(name, text)).lower()
             else:
                 values[name] = text
+        values["viewer"] = values.get("viewer") or "none"
         settings = cls(**values)
-        for name, default, meaning in cls.documented():
-            if name in ("viewer", "record") and values.get(name, "") not in ("", default):
-                raise Pi05Error(f"{name}: {meaning}")
-        if settings.chunking not in CHUNKINGS:
-            raise Pi05Error(f"chunking {settings.chunking!r} is not one of: {', '.join(CHUNKINGS)}")
+        for name, choices in (("chunking", CHUNKINGS), ("viewer", VIEWERS)):
+            if getattr(settings, name) not in choices:
+                raise Pi05Error(f"{name} {getattr(settings, name)!r} is not one of: {', '.join(choices)}")
         if settings.simulated and settings.use_sim_time:
             raise Pi05Error("use_sim_time is true, but the bundled simulator runs on wall time and publishes no /clock")
         if settings.video and not settings.video.endswith(_VIDEO_SUFFIXES):
@@ -124,8 +120,15 @@ def make_plan(settings: Settings, environment: Mapping[str, str]) -> Plan:
         names.append("simulator")
         environment = {key: value for key, value in environment.items() if key not in _DISCOVERY_SETTINGS}
         environment["ROS_AUTOMATIC_DISCOVERY_RANGE"] = "LOCALHOST"
+    names += ["viewer"] * (settings.viewer != "none") + ["recorder"] * bool(settings.record)
     environment.setdefault("RCUTILS_CONSOLE_OUTPUT_FORMAT", "{name}: {message}")
     environment.setdefault("OPENBLAS_NUM_THREADS", "1")
     # As JSON rather than ROS parameters, whose YAML would turn a prompt such as "no" into something else.
     encoded = json.dumps(asdict(settings))
     return Plan(["node", "preflight", encoded], {name: ["node", name, encoded] for name in names}, environment)
+
+
+def adopt(plan: Plan) -> None:
+    """Puts this process on the plan's ROS domain. Call it before rclpy starts."""
+    os.environ.clear()
+    os.environ.update(plan.environment)

@@ -1,9 +1,7 @@
 """Sends commands to the robot's controllers, by their rules."""
 
-from typing import Any
-
 import numpy as np
-from geometry_msgs.msg import Twist, TwistStamped
+from geometry_msgs.msg import TwistStamped
 from rclpy.duration import Duration
 from rclpy.qos import QoSProfile
 from sensor_msgs.msg import JointState
@@ -12,18 +10,13 @@ from trajectory_msgs.msg import JointTrajectory, JointTrajectoryPoint
 
 from pi05_ros.msg import Pulse
 from pi05_ros.nodes.grippers import GripperOutput
-from pi05_ros.nodes.ros import PULSE, Pi05Node, qos
+from pi05_ros.nodes.ros import Pi05Node, message_class, qos
 from pi05_ros.robot.description import Robot
-from pi05_ros.robot.parts import BASE_AXES, GRIPPER_ACTIONS, Base, JointGroup, Part
+from pi05_ros.robot.parts import BASE_AXES, COMMAND_TYPES, GRIPPER_ACTIONS, Base, JointGroup, Part
+from pi05_ros.topics import PULSE
 
 ZERO_BURST = 5
-MESSAGE_TYPES: dict[str, Any] = {
-    "joint_trajectory": JointTrajectory,
-    "float64_multi_array": Float64MultiArray,
-    "joint_state": JointState,
-    "twist": Twist,
-    "twist_stamped": TwistStamped,
-}
+MESSAGE_TYPES = {name: message_class(kind) for name, kind in COMMAND_TYPES.items()}
 
 
 def command_qos(part: Part) -> QoSProfile:

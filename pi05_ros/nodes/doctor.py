@@ -17,6 +17,7 @@ from pi05_ros.nodes.graph import input_problems, output_problems
 from pi05_ros.nodes.sensors import Sensors
 from pi05_ros.paths import resource
 from pi05_ros.robot.description import Robot
+from pi05_ros.robot.messages import stamp_seconds
 from pi05_ros.robot.watchdogs import range_problem
 from pi05_ros.runtime.binding import Binding
 
@@ -47,8 +48,8 @@ class Doctor(ros.Pi05Node):
         self._limits_s |= {robot.cameras[name].topic: robot.timeouts.camera_s for name in cameras}
 
     def _note(self, topic: str, message: Any) -> None:
-        stamp_s = ros.to_seconds(message.header.stamp)
-        self._readings[topic].append((time.monotonic(), ros.to_seconds(self.stamp()) - stamp_s if stamp_s else 0.0))
+        stamp_s = stamp_seconds(message.header.stamp)
+        self._readings[topic].append((time.monotonic(), stamp_seconds(self.stamp()) - stamp_s if stamp_s else 0.0))
         self._joint_names[topic].update(getattr(message, "name", ()))
 
     def findings(self, binding: Binding | None) -> Iterator[Finding]:

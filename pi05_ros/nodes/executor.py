@@ -2,6 +2,7 @@
 
 import gc
 import time
+from collections import deque
 from collections.abc import Sequence
 from functools import partial
 from typing import Any
@@ -12,6 +13,7 @@ from rclpy.qos import qos_profile_sensor_data
 from std_msgs.msg import Bool
 from std_srvs.srv import SetBool, Trigger
 
+from pi05_ros import topics
 from pi05_ros.errors import Pi05Error
 from pi05_ros.msg import ActionChunk, ExecutorStatus, PolicyStatus
 from pi05_ros.nodes import ros
@@ -24,12 +26,14 @@ from pi05_ros.nodes.wiring import Wiring
 from pi05_ros.robot.chunk import Chunk
 from pi05_ros.robot.description import Robot, load_robot
 from pi05_ros.robot.executor import Executor
+from pi05_ros.robot.messages import chunk_rows
 from pi05_ros.robot.watchdogs import Heartbeat
+from pi05_ros.timing import percentiles_ms
 
 _STATUS_PERIOD_S = 0.2
 _QUIET_SHARE = 0.05  # of each period, just ahead of its tick, in which no callback starts
 _SHADOW = "shadow mode commands nothing"
-_ESTOP = f"the stop topic {ros.ESTOP}"
+_ESTOP = f"the stop topic {topics.ESTOP}"
 
 
 class ExecutorNode(ManagedNode):
@@ -44,26 +48,28 @@ class ExecutorNode(ManagedNode):
         self._published: tuple[object, ...] = ()
         self._status_due_s = 0.0
         self._was_armed = False
-        self._status = self.create_publisher(ExecutorStatus, ros.STATUS, ros.LATCHED)
+        self._ticks_s: deque[float] = deque(maxlen=250)
+        self._status = self.create_publisher(ExecutorStatus, topics.STATUS, ros.LATCHED)
         listen_to_joints(self, robot, lambda *reading: core.watchdogs.joints.put(*reading))
         listen_to_odometry(self, robot, core.watchdogs.put_odometry)
-        self.create_subscription(ActionChunk, ros.CHUNK, self._on_chunk, 1)
-        self.create_subscription(PolicyStatus, ros.POLICY_STATUS, self._on_policy, 10)
+        self.create_subscription(ActionChunk, topics.CHUNK, self._on_chunk, 1)
+        self.create_subscription(PolicyStatus, topics.POLICY_STATUS, self._on_policy, 10)
         # No one subscription both loses nothing and hears every kind of publisher.
         for qos in (10, qos_profile_sensor_data):
-            self.create_subscription(Bool, ros.ESTOP, ros.with_info(partial(self._on_switch, _ESTOP, True)), qos)
+            self.create_subscription(Bool, topics.ESTOP, ros.with_info(partial(self._on_switch, _ESTOP, True)), qos)
         for name, switch in robot.switches.items():
             for qos in (10, qos_profile_sensor_data, ros.LATCHED):
                 callback = partial(self._on_switch, f"the robot's {name} {switch.topic}", switch.stop_when)
                 self.create_subscription(Bool, switch.topic, ros.with_info(callback), qos)
         if robot.dead_man:
             self.create_subscription(Bool, robot.dead_man.topic, self._on_dead_man, ros.NEWEST)
-        self.create_service(SetBool, ros.ARM, self._on_arm)
-        self.create_service(Trigger, ros.GO_TO_START, self._on_go_to_start)
+        self.create_service(SetBool, topics.ARM, self._on_arm)
+        self.create_service(Trigger, topics.GO_TO_START, self._on_go_to_start)
         self.report(robot.name, self._health)
 
     def tick(self) -> None:
         core, now_s = self._core, time.monotonic()
+        self._ticks_s.append(now_s)
         if self.clock_jumped_back():
             core.clock_jumped_back()
         if self.inactive and core.armed:
@@ -113,7 +119,14 @@ class ExecutorNode(ManagedNode):
             self.get_logger().info("armed" if core.armed else f"disarmed: {core.reason}")
 
     def _health(self) -> tuple[str, dict[str, Any]]:
-        return self.clock_problem() or self._core.reason, {"armed": self._core.armed, "step": self._core.player.step}
+        core, errors_s = self._core, np.abs(np.diff(self._ticks_s) - self._core.robot.period_s)
+        return self.clock_problem() or core.reason, {
+            "armed": core.armed,
+            "step": core.player.step,
+            "remaining_chunk_s": round(core.player.remaining_s(time.monotonic()), 2),
+            "jitter_p99_ms": percentiles_ms(errors_s)["p99"] if len(errors_s) else 0.0,
+            "clamped_ticks": core.clamped_ticks,
+        }
 
     def _on_switch(self, name: str, stop_when: bool, message: Bool, info: dict[str, Any]) -> None:
         waited_s = max(time.time() - 1e-9 * (info.get("received_timestamp") or time.time_ns()), 0.0)
@@ -132,9 +145,7 @@ class ExecutorNode(ManagedNode):
         self._core.hear_policy(heartbeat, time.monotonic())
 
     def _on_chunk(self, message: ActionChunk) -> None:
-        names, targets = tuple(message.names), np.asarray(message.targets)
-        if names and len(targets) % len(names) == 0:  # otherwise the executor refuses its shape
-            targets = targets.reshape(-1, len(names))
+        names, targets = tuple(message.names), chunk_rows(message.targets, message.names)
         start_s = self.steady_time(message.header.stamp)
         self._core.submit(Chunk(names, targets, start_s, message.step_s, message.epoch, message.id), time.monotonic())
         self._publish_status(time.monotonic())

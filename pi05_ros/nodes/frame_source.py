@@ -10,10 +10,12 @@ from rclpy.qos import qos_profile_sensor_data
 from sensor_msgs.msg import Image, JointState
 from std_msgs.msg import String
 
+from pi05_ros import topics
 from pi05_ros.errors import Pi05Error
 from pi05_ros.msg import ActionChunk
 from pi05_ros.nodes import ros
 from pi05_ros.robot.description import Robot
+from pi05_ros.robot.messages import stamp_seconds
 
 _START_S = 120.0
 _REPORT_S = 2.5  # two of /diagnostics' periods
@@ -34,8 +36,8 @@ class FrameSource(ros.Pi05Node):
             self.create_publisher(Image, it.topic, qos_profile_sensor_data) for it in robot.cameras.values()
         ]
         self._joints = self.create_publisher(JointState, robot.joint_states, 10)
-        self._prompts = self.create_publisher(String, ros.PROMPT, 10)
-        self.create_subscription(ActionChunk, ros.CHUNK, self._on_chunk, 10)
+        self._prompts = self.create_publisher(String, topics.PROMPT, 10)
+        self.create_subscription(ActionChunk, topics.CHUNK, self._on_chunk, 10)
         self.create_subscription(DiagnosticArray, "/diagnostics", self._on_diagnostics, 10)
         self.every(1 / 30, self._send_frames)
         self.every(robot.period_s, self._send_pose)
@@ -54,7 +56,7 @@ class FrameSource(ros.Pi05Node):
 
     def _on_chunk(self, chunk: ActionChunk) -> None:
         frames = [stamp for name, stamp in zip(chunk.input_names, chunk.input_stamps, strict=True) if name != "state"]
-        self.delays_s.append(time.time() - max(map(ros.to_seconds, frames)))
+        self.delays_s.append(time.time() - max(map(stamp_seconds, frames)))
 
     def _on_diagnostics(self, message: DiagnosticArray) -> None:
         if message.status[0].name == "pi05: low_level":

@@ -10,8 +10,7 @@ from std_msgs.msg import Bool
 
 from pi05_ros.nodes.controllers import MESSAGE_TYPES
 from pi05_ros.nodes.grippers import action_type
-from pi05_ros.nodes.readings import image_type
-from pi05_ros.nodes.ros import Pi05Node
+from pi05_ros.nodes.ros import Pi05Node, message_class
 from pi05_ros.robot.description import Robot
 from pi05_ros.robot.parts import GRIPPER_ACTIONS, JointGroup
 
@@ -50,7 +49,10 @@ def output_problems(node: Pi05Node, robot: Robot) -> Iterator[str]:
 def input_problems(node: Pi05Node, robot: Robot, cameras: Sequence[str]) -> Iterator[tuple[str, str]]:
     """Each topic that cannot reach us, and why."""
     wanted: list[tuple[Any, ...]] = [(topic, JointState) for topic in robot.joint_topics]
-    wanted += [(it.topic, image_type(it), it.qos == "reliable") for it in map(robot.cameras.__getitem__, cameras)]
+    wanted += [
+        (it.topic, message_class(it.message_type), it.qos == "reliable")
+        for it in map(robot.cameras.__getitem__, cameras)
+    ]
     if robot.base and robot.base.odometry:
         wanted.append((robot.base.odometry, Odometry))
     if robot.dead_man:

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 
 from rclpy.executors import SingleThreadedExecutor
 
+from pi05_ros import topics
 from pi05_ros.msg import Pulse
 from pi05_ros.nodes import ros
 from pi05_ros.nodes.bringup import Settings
@@ -24,7 +25,7 @@ class GuardNode(ros.Pi05Node):
         self._silence_s, self._heard_s = robot.period_s + STALL_S, math.inf
         if robot.base and not settings.shadow:
             self._base = TwistPublisher(self, robot.base)
-            self.create_subscription(Pulse, ros.PULSE, self._on_pulse, 1)
+            self.create_subscription(Pulse, topics.PULSE, self._on_pulse, 1)
 
     def _on_pulse(self, pulse: Pulse) -> None:
         self.zeros_owed, self._heard_s = _ZEROS * pulse.base_moving, time.monotonic()

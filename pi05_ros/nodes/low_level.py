@@ -10,6 +10,7 @@ from typing import Any
 
 import numpy as np
 
+from pi05_ros import topics
 from pi05_ros.msg import ActionChunk, ExecutorStatus, PolicyStatus
 from pi05_ros.nodes import ros
 from pi05_ros.nodes.lifecycle import ManagedNode
@@ -37,14 +38,16 @@ class LowLevelNode(ManagedNode):
         sensors = Sensors(self, robot, cameras)
         self.inputs, self.arrivals = sensors.inputs, sensors.arrivals
         self.engine = self.warning = ""
+        self.gpu_memory_mib: Callable[[], int] = int
+        self._counted = (self.arrivals.counts.copy(), time.monotonic())
         self._robot, self._heartbeat, self._tell_status = robot, heartbeat, on_status
         self._beating = threading.Lock()
         self._stop_requests = 0
         self._chunk_age_s = 0.0
         self._network_s: deque[float] = deque(maxlen=100)
-        self._chunks = self.create_publisher(ActionChunk, ros.CHUNK, 1)
-        self._heartbeats = self.create_publisher(PolicyStatus, ros.POLICY_STATUS, 10)
-        self.create_subscription(ExecutorStatus, ros.STATUS, self._on_status, ros.LATCHED)
+        self._chunks = self.create_publisher(ActionChunk, topics.CHUNK, 1)
+        self._heartbeats = self.create_publisher(PolicyStatus, topics.POLICY_STATUS, 10)
+        self.create_subscription(ExecutorStatus, topics.STATUS, self._on_status, ros.LATCHED)
         self.every(_HEARTBEAT_S, self.beat)
         self.report(robot.name, self._health)
 
@@ -63,8 +66,7 @@ class LowLevelNode(ManagedNode):
             delay=chunk.delay,
             subtask=chunk.subtask,
             noise_seed=chunk.noise_seed,
-            input_names=list(chunk.input_stamps_s),
-            input_stamps=[ros.to_stamp(stamp_s) for stamp_s in chunk.input_stamps_s.values()],
+            **ros.input_fields(chunk.input_stamps_s),
         )
         message.header.stamp = self.stamp(chunk.start_s)
         self._chunks.publish(message)
@@ -88,8 +90,15 @@ class LowLevelNode(ManagedNode):
     def _health(self) -> tuple[str, dict[str, Any]]:
         values = {"engine": self.engine, "observation_to_chunk_ms": round(1e3 * self._chunk_age_s, 1)}
         values["network_ms"] = round(1e3 * float(np.median(self._network_s.copy() or [0])), 2)
-        values |= {f"{name}_frames": count for name, count in self.arrivals.counts.items()}
-        cameras, now_s = self.arrivals.counts, time.monotonic()
+        values["gpu_memory_mib"] = self.gpu_memory_mib()
+        cameras, now_s = self.arrivals.counts.copy(), time.monotonic()
+        (before, before_s), self._counted = self._counted, (cameras, now_s)
+        for name, count in cameras.items():
+            values[f"{name}_frames"], values[f"{name}_rate_hz"] = (
+                count,
+                round((count - before[name]) / (now_s - before_s), 1),
+            )
+            values[f"{name}_age_ms"] = round(1e3 * self.inputs.age_s(name, now_s), 1)
         notes = [self.inputs.skew(), *(self.inputs.flaw(name, now_s) for name in cameras), self.warning]
         notes += [f"{name}: {loss}; run `pi05 doctor`" for name in cameras if (loss := self.arrivals.loss(name))]
         return self._problem() or "; ".join(filter(None, notes)), values

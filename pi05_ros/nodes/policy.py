@@ -49,7 +49,9 @@ class PolicyProcess:
         self.problem = "the policy is loading and warming up"
         cameras = self._binding.cameras if self._decodes else self._binding.action_cameras
         self.low = LowLevelNode(self._robot, settings.use_sim_time, cameras, self._heartbeat, self._on_status)
-        self.high = HighLevelNode(self._robot, settings.use_sim_time, self._requests.put, self.low.request_stop)
+        self.high = HighLevelNode(
+            self._robot, settings.use_sim_time, self._requests.put, self.low.request_stop, lambda: self.problem
+        )
         self.high.take_prompt(settings.prompt)
 
     def _heartbeat(self) -> Heartbeat:
@@ -90,6 +92,7 @@ class PolicyProcess:
             engine = "torch" if (engine, settings.chunking) == ("auto", "jacobian") else engine
         policy = load_policy(self._model, engine, settings.device, settings.dtype)
         self.low.engine, self.low.warning = policy.engine, policy.warning
+        self.low.gpu_memory_mib = policy.gpu_memory_mib
         policy.warm_up(self._decodes, settings.chunking == "jacobian", self._binding.absent, self._binding.optional)
         self._latency.measure(policy, self._binding.absent)
         self.problem = ""
@@ -97,6 +100,7 @@ class PolicyProcess:
             BoundPolicy(policy, robot),
             self.high.publish,
             partial(self._on_chunk, policy),
+            on_pass=self.high.publish_pass,
             high_level=self._decodes,
             time_limit_s=robot.timeouts.task_s,
             chunking=Chunking(settings.chunking, self._latency.p99_s, robot.speed),

@@ -1,11 +1,12 @@
 """What every process does with rclpy: start-up, signals, clocks, topic names and diagnostics."""
 
+import importlib
 import os
 import signal
 import sys
 import threading
 import time
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from typing import Any
 
@@ -19,18 +20,7 @@ from rclpy.qos import DurabilityPolicy, QoSProfile, ReliabilityPolicy
 from rclpy.signals import SignalHandlerOptions
 from rclpy.subscription import Subscription
 
-PROMPT = "/pi05/prompt"
-OVERRIDE = "/pi05/subtask_override"
-ESTOP = "/pi05/estop"
-ARM = "/pi05/arm"
-SUBTASK = "/pi05/subtask"
-CHUNK = "/pi05/action_chunk"
-STATUS = "/pi05/status"
-POLICY_STATUS = "/pi05/policy_status"
-PULSE = "/pi05/pulse"
-GO_TO_START = "/pi05/go_to_start"
-RUN_TASK = "/pi05/run_task"
-MARKERS = "/pi05/markers"
+from pi05_ros.robot.messages import stamp_seconds
 
 LATCHED = QoSProfile(depth=1, durability=DurabilityPolicy.TRANSIENT_LOCAL)
 NEWEST = QoSProfile(depth=1, reliability=ReliabilityPolicy.BEST_EFFORT)
@@ -46,13 +36,13 @@ def with_info(callback: Callable[[Any, dict[str, Any]], None]) -> Callable[..., 
 
 
 @contextmanager
-def ros_process(ros_arguments: Sequence[str]) -> Iterator[threading.Event]:
-    """Starts rclpy, and yields an event that is set when the process is asked to end.
+def ros_process(ros_arguments: Sequence[str], signals: bool = True) -> Iterator[threading.Event]:
+    """Starts rclpy, and yields an event that is set when the process is asked to end, if it takes `signals`.
 
     rclpy's own handlers would close the context before the executor could publish a stop.
     """
     ending = threading.Event()
-    for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP, signal.SIGQUIT):
+    for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP, signal.SIGQUIT) if signals else ():
         signal.signal(number, lambda *_: ending.set())
     os.environ.setdefault("AMENT_PREFIX_PATH", sys.prefix)  # ROS's wheels leave it unset
     rclpy.init(args=["pi05", *ros_arguments], signal_handler_options=SignalHandlerOptions.NO)
@@ -67,8 +57,14 @@ def to_stamp(seconds: float) -> Time:
     return Time(sec=whole, nanosec=nanoseconds)
 
 
-def to_seconds(stamp: Time) -> float:
-    return float(stamp.sec + stamp.nanosec * 1e-9)
+def input_fields(stamps_s: Mapping[str, float]) -> dict[str, Any]:
+    return {"input_names": list(stamps_s), "input_stamps": [to_stamp(stamp_s) for stamp_s in stamps_s.values()]}
+
+
+def message_class(name: str) -> Any:
+    """Of a name such as `std_msgs/msg/Bool`."""
+    module, _, kind = name.replace("/", ".").rpartition(".")
+    return getattr(importlib.import_module(module), kind)
 
 
 class Pi05Node(Node):
@@ -99,11 +95,11 @@ class Pi05Node(Node):
 
     def steady_time(self, stamp: Time) -> float:
         """The inverse of `stamp`."""
-        return float(time.monotonic() + to_seconds(stamp) - self.get_clock().now().nanoseconds * 1e-9)
+        return float(time.monotonic() + stamp_seconds(stamp) - self.get_clock().now().nanoseconds * 1e-9)
 
     def reading_times(self, stamp: Time) -> tuple[float, float]:
         """A sensor message's stamp in seconds, and when it was measured, which cannot be later than now."""
-        stamp_s, now_s = to_seconds(stamp), time.monotonic()
+        stamp_s, now_s = stamp_seconds(stamp), time.monotonic()
         return stamp_s, min(self.steady_time(stamp), now_s) if stamp_s else now_s
 
     def report(self, robot: str, health: Callable[[], tuple[str, dict[str, Any]]]) -> None:

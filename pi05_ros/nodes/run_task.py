@@ -10,6 +10,7 @@ from rclpy.action import ActionServer, CancelResponse
 from rclpy.callback_groups import ReentrantCallbackGroup
 from rclpy.task import Future
 
+from pi05_ros import topics
 from pi05_ros.action import RunTask
 from pi05_ros.errors import Pi05Error
 from pi05_ros.nodes import ros
@@ -58,7 +59,7 @@ class RunTaskServer:
         self._server = ActionServer(
             node,
             RunTask,
-            ros.RUN_TASK,
+            topics.RUN_TASK,
             self._execute,
             cancel_callback=lambda _: CancelResponse.ACCEPT,
             callback_group=ReentrantCallbackGroup(),

@@ -5,7 +5,7 @@ from functools import partial
 from typing import Any
 
 from pi05_ros.nodes import ros
-from pi05_ros.nodes.readings import image_type, listen_to_joints, listen_to_odometry
+from pi05_ros.nodes.readings import listen_to_joints, listen_to_odometry
 from pi05_ros.robot.description import Robot
 from pi05_ros.robot.inputs import Inputs
 from pi05_ros.runtime.arrivals import Arrivals
@@ -24,12 +24,13 @@ class Sensors:
         self._robot, self._tell = robot, on_image
         self.inputs, self.arrivals, self._node = Inputs(robot, cameras), Arrivals(cameras), node
         listen_to_joints(node, robot, self.inputs.put_joints)
-        if robot.model:
-            listen_to_odometry(node, robot, self.inputs.put_odometry)
+        listen_to_odometry(node, robot, self.inputs.put_odometry)
         for name in cameras:
             camera = robot.cameras[name]
             callback = ros.with_info(partial(self._on_image, name))
-            node.create_subscription(image_type(camera), camera.topic, callback, ros.qos(camera.qos, depth=1))
+            node.create_subscription(
+                ros.message_class(camera.message_type), camera.topic, callback, ros.qos(camera.qos, depth=1)
+            )
 
     def _on_image(self, camera: str, message: Any, info: dict[str, Any]) -> None:
         self.inputs.put_image(camera, message, *self._node.reading_times(message.header.stamp))

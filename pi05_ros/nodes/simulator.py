@@ -20,11 +20,13 @@ from sensor_msgs.msg import Image, JointState
 from std_msgs.msg import Bool
 from trajectory_msgs.msg import JointTrajectory
 
+from pi05_ros import topics
 from pi05_ros.files import write_atomically
 from pi05_ros.msg import ExecutorStatus, Subtask
 from pi05_ros.nodes import ros
 from pi05_ros.nodes.bringup import Settings
 from pi05_ros.robot.description import load_robot
+from pi05_ros.robot.messages import stamp_seconds
 from pi05_ros.robot.parts import Base
 from pi05_ros.sim.cameras import Renderer
 from pi05_ros.sim.rubric import DishRubric
@@ -68,8 +70,8 @@ class SimulatorNode(ros.Pi05Node):
                 self.create_subscription(TwistStamped, part.topic, self._on_twist, 50)
             else:
                 self.create_subscription(JointTrajectory, part.topic, partial(self._on_trajectory, name), 1)
-        self.create_subscription(Subtask, ros.SUBTASK, self._on_subtask, ros.LATCHED)
-        self.create_subscription(ExecutorStatus, ros.STATUS, self._on_status, ros.LATCHED)
+        self.create_subscription(Subtask, topics.SUBTASK, self._on_subtask, ros.LATCHED)
+        self.create_subscription(ExecutorStatus, topics.STATUS, self._on_status, ros.LATCHED)
 
     def tick(self) -> None:
         world = self.world
@@ -121,7 +123,7 @@ class SimulatorNode(ros.Pi05Node):
         if all(map(math.isfinite, velocity)):
             self.world.command[self._base_columns], self._base_heard_s = velocity, time.monotonic()
             # After a zero the executor may go quiet, which is no late command.
-            stamp_s = ros.to_seconds(message.header.stamp)
+            stamp_s = stamp_seconds(message.header.stamp)
             if self._moving_stamp_s is not None:
                 self._periods_s.append(stamp_s - self._moving_stamp_s)
             self._moving_stamp_s = stamp_s if any(velocity) else None

@@ -10,9 +10,11 @@ from rclpy.executors import SingleThreadedExecutor
 from std_msgs.msg import String
 from std_srvs.srv import SetBool
 
+from pi05_ros import topics
 from pi05_ros.errors import Pi05Error
 from pi05_ros.msg import ExecutorStatus, Pulse
 from pi05_ros.nodes import ros
+from pi05_ros.robot.messages import stamp_seconds
 
 _ORDER_PERIOD_S = 3.0
 _START_S = 120.0
@@ -28,16 +30,16 @@ class Operator(ros.Pi05Node):
         self.stops: Counter[str] = Counter()
         self.armed = False
         self._random = random.Random(0)
-        self._prompts = self.create_publisher(String, ros.PROMPT, 10)
-        self._overrides = self.create_publisher(String, ros.OVERRIDE, 10)
-        self._arm: Any = self.create_client(SetBool, ros.ARM)
-        self.create_subscription(Pulse, ros.PULSE, self._on_pulse, 500)
-        self.create_subscription(ExecutorStatus, ros.STATUS, self._on_status, ros.LATCHED)
+        self._prompts = self.create_publisher(String, topics.PROMPT, 10)
+        self._overrides = self.create_publisher(String, topics.OVERRIDE, 10)
+        self._arm: Any = self.create_client(SetBool, topics.ARM)
+        self.create_subscription(Pulse, topics.PULSE, self._on_pulse, 500)
+        self.create_subscription(ExecutorStatus, topics.STATUS, self._on_status, ros.LATCHED)
         self.every(_ORDER_PERIOD_S, self._order)
 
     def _on_pulse(self, pulse: Pulse) -> None:
         if self.armed or self.ticks_s:
-            self.ticks_s.append(ros.to_seconds(pulse.stamp))
+            self.ticks_s.append(stamp_seconds(pulse.stamp))
             self.moving_ticks += pulse.base_moving
 
     def _on_status(self, status: ExecutorStatus) -> None:

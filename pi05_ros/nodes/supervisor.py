@@ -18,18 +18,24 @@ _PR_SET_PDEATHSIG = 1
 Process = subprocess.Popen[bytes]
 
 
+def spawn(command: list[str], environment: dict[str, str], stdout: int | None = None) -> Process:
+    """If this process is killed, that one is told to end."""
+    prctl = ctypes.CDLL(None).prctl
+    return subprocess.Popen(
+        command,
+        env=environment,
+        stdin=subprocess.DEVNULL,
+        stdout=stdout,
+        preexec_fn=lambda: prctl(_PR_SET_PDEATHSIG, signal.SIGTERM),
+    )
+
+
 def start(
     plan: Plan, words: list[str], quiet: bool = False, module: str = "pi05_ros", stdout: int | None = None
 ) -> Process:
-    """Starts a Python module in the plan's environment. If this process is killed, that one is told to end."""
-    prctl = ctypes.CDLL(None).prctl
-    return subprocess.Popen(
-        [sys.executable, "-m", module, *words],
-        env=plan.environment | ({"RCUTILS_LOGGING_USE_STDOUT": "1"} if quiet else {}),
-        stdin=subprocess.DEVNULL,
-        preexec_fn=lambda: prctl(_PR_SET_PDEATHSIG, signal.SIGTERM),
-        stdout=subprocess.DEVNULL if quiet else stdout,
-    )
+    """Starts a Python module in the plan's environment."""
+    environment = plan.environment | ({"RCUTILS_LOGGING_USE_STDOUT": "1"} if quiet else {})
+    return spawn([sys.executable, "-m", module, *words], environment, subprocess.DEVNULL if quiet else stdout)
 
 
 @contextmanager

@@ -8,6 +8,7 @@ from typing import Any
 from rclpy.callback_groups import MutuallyExclusiveCallbackGroup
 from rclpy.qos import qos_profile_sensor_data
 
+from pi05_ros import topics
 from pi05_ros.nodes import ros
 from pi05_ros.nodes.controllers import MESSAGE_TYPES
 from pi05_ros.nodes.graph import output_problems
@@ -55,7 +56,7 @@ class Wiring:
         if problem := next(output_problems(node, self._robot), ""):
             return problem
         if self._robot.base and not any(
-            info.node_name == "guard" for info in node.get_subscriptions_info_by_topic(ros.PULSE)
+            info.node_name == "guard" for info in node.get_subscriptions_info_by_topic(topics.PULSE)
         ):
             return "the guard is not running"
         if now_s - self._rival[1] < _RIVAL_S:

@@ -5,6 +5,7 @@ import time
 from collections.abc import Iterator, Sequence
 
 import numpy as np
+import torch
 
 from pi05_ros.engines.engine import Engine
 from pi05_ros.errors import Pi05Error
@@ -44,6 +45,10 @@ class LocalPolicy(Policy):
             ["guided"] + ["pinned"] * bool(spec.max_pinned_steps) + ["jacobian"] * jacobian,
             letterbox(np.zeros((1, 1, 3), np.uint8), 1, spec.resize).dtype,
         )
+
+    def gpu_memory_mib(self) -> int:
+        device = self._engine.device
+        return torch.cuda.memory_reserved(device) >> 20 if device.type == "cuda" else 0
 
     def check_text(self, text: str) -> None:
         self._checkpoint.check_text(text)

@@ -56,6 +56,10 @@ class Policy(ABC):
         """Some text that `check_text` accepts."""
         return "pick up the cup"
 
+    def gpu_memory_mib(self) -> int:
+        """What torch holds on this machine's GPU."""
+        return 0
+
     def noise(self, seed: int | None = None) -> np.ndarray | None:
         """A (steps, 32) sample for `act`."""
         return np.random.default_rng(seed).standard_normal(self.spec.noise_shape, np.float32)

@@ -28,6 +28,10 @@ class Camera(Section):
     rotate_deg: int = Field(default=0, ge=0, le=270, multiple_of=90)
     optional: bool = False
 
+    @property
+    def message_type(self) -> str:
+        return "sensor_msgs/msg/CompressedImage" if self.compressed else "sensor_msgs/msg/Image"
+
 
 class Timeouts(Section):
     """How old an input may be before the robot stops, and how long a task may take."""
@@ -160,6 +164,10 @@ class Robot(Section):
     @property
     def source(self) -> str:
         return self._source
+
+    @property
+    def urdf_path(self) -> Path | None:
+        return Path(self._source).parent / Path(self.urdf).expanduser() if self.urdf else None
 
     @property
     def _groups(self) -> list[JointGroup]:

@@ -17,6 +17,7 @@ from pi05_ros.robot.watchdogs import Heartbeat, Watchdogs
 
 STALL_S = 0.1  # beyond a period; the guard acts only after this
 _START_POSE_SPEED = 0.1  # of each joint's limit
+_CLAMPED = 1e-3  # in any dimension's unit
 _YIELD_SHARE = 0.2  # of the tracking limit
 
 
@@ -31,6 +32,7 @@ class Executor:
         epoch: renewed at each arming and stop, so that a chunk planned before either is dropped.
         reason: why it is disarmed, or empty.
         target: what the chunk asked for at the last tick, before the limits; None if there was no chunk.
+        clamped_ticks: in how many the limits have kept a command from its target.
     """
 
     def __init__(self, robot: Robot, simulated: bool = False, obstacle: Callable[[], str] = str) -> None:
@@ -44,6 +46,7 @@ class Executor:
         self._state_at_rest = np.full(len(robot.joints), np.nan)
         self._ticked_s = self._settled_s = math.inf
         self._hold: np.ndarray | None = None
+        self.clamped_ticks = 0
 
     def hear_policy(self, heartbeat: Heartbeat, now_s: float) -> None:
         if self.armed and self.watchdogs.heartbeat.active and not heartbeat.active:
@@ -130,6 +133,7 @@ class Executor:
         if wanted := self.player.advance(now_s):
             self.target = wanted[0]
         command = self._limiter.follow(*wanted) if wanted else self._limiter.brake()
+        self.clamped_ticks += bool(wanted and np.abs(command - wanted[0]).max() > _CLAMPED)
         self._tracking.record(command)
         return command
 

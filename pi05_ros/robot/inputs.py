@@ -39,7 +39,7 @@ class Inputs:
         self._poses: deque[_Pose] = deque(maxlen=256)
         self._frames: dict[str, _Frame] = {}
         self._flaws: dict[str, str] = {}
-        self._base_velocity: np.ndarray | None = None
+        self.base_velocity: np.ndarray | None = None
 
     @property
     def state(self) -> np.ndarray:
@@ -55,7 +55,7 @@ class Inputs:
     def put_odometry(self, velocity: tuple[float, float, float], *_: float) -> None:
         """Its age is the executor's to watch."""
         if self._robot.base and all(map(math.isfinite, velocity)):
-            self._base_velocity = self._robot.base.along_axes(velocity)
+            self.base_velocity = self._robot.base.along_axes(velocity)
 
     def put_image(self, camera: str, message: Any, stamp_s: float, measured_s: float) -> None:
         """Takes anything with the fields of the camera's type of message. An unusable one is as good as none."""
@@ -71,10 +71,24 @@ class Inputs:
         self._frames[camera] = _Frame(decode, stamp_s, measured_s)
         self._flaws.pop(camera, None)
 
+    def picture(self, camera: str) -> np.ndarray | None:
+        """The latest frame, however old, if it can be decoded."""
+        try:
+            return self._frames[camera].decode() if camera in self._frames else None
+        except Pi05Error:
+            return None
+
+    def problem(self, now_s: float) -> str:
+        """Why `observe` gives nothing."""
+        flaws = next(iter(self._flaws.copy().values()), "")
+        return self._joints.problem(now_s) or self.camera_problem(now_s) or self.skew() or flaws or "no joints came"
+
+    def age_s(self, camera: str, now_s: float) -> float:
+        return now_s - frame.measured_s if (frame := self._frames.get(camera)) else math.inf
+
     def flaw(self, camera: str, now_s: float) -> str:
         """Says so if the camera is stale, with the reason why its latest frame was unusable."""
-        frame, flaw = self._frames.get(camera), self._flaws.get(camera)
-        age_s = now_s - frame.measured_s if frame else math.inf
+        age_s, flaw = self.age_s(camera, now_s), self._flaws.get(camera)
         stale = staleness(self._robot.cameras[camera].topic, age_s, self._robot.timeouts.camera_s)
         return f"{stale}: {flaw}" if stale and flaw else stale
 
@@ -109,4 +123,4 @@ class Inputs:
         middle_s = statistics.median(frames[name].measured_s for name in images)
         pose = min(poses, key=lambda pose: abs(pose.measured_s - middle_s))
         stamps_s = {name: frames[name].stamp_s for name in images} | {"state": pose.stamp_s}
-        return Observation(images, pose.state, stamps_s, self._base_velocity), pose.measured_s
+        return Observation(images, pose.state, stamps_s, self.base_velocity), pose.measured_s

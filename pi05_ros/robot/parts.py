@@ -11,6 +11,13 @@ Topic = Annotated[str, Field(pattern=r"^(/[A-Za-z_][A-Za-z0-9_]*)+$")]
 Reliability = Literal["reliable", "best_effort"]
 
 BASE_AXES = ("x", "y", "yaw")
+COMMAND_TYPES = {
+    "joint_trajectory": "trajectory_msgs/msg/JointTrajectory",
+    "float64_multi_array": "std_msgs/msg/Float64MultiArray",
+    "joint_state": "sensor_msgs/msg/JointState",
+    "twist": "geometry_msgs/msg/Twist",
+    "twist_stamped": "geometry_msgs/msg/TwistStamped",
+}
 GRIPPER_ACTIONS = ("gripper_command", "parallel_gripper_command")
 
 

@@ -58,6 +58,11 @@ class Player:
             self._played_s = (now_s, now_s)
         self._chunk, self.playback = chunk, Playback(chunk.id, now_s - executed_s, chunk.step_s, skipped)
 
+    def remaining_s(self, now_s: float) -> float:
+        return (
+            max(self.playback.origin_s + self._chunk.duration_s - now_s, 0.0) if self._chunk and self.playback else 0.0
+        )
+
     def clear(self) -> None:
         self._chunk, self.playback, self.step = None, None, -1
 

@@ -4,7 +4,7 @@ import itertools
 import math
 import random
 import re
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Literal
 
@@ -20,6 +20,7 @@ DONE = "done"
 DONE_VOTES = 2  # in a row, since one early "done" would abandon the job
 
 Observe = Callable[[Sequence[str]], tuple[Observation, float] | None]  # takes the cameras that are wanted
+OnPass = Callable[[str, str, Mapping[str, float]], None]  # a task, the high level's answer, and its inputs' stamps
 OnEnd = Callable[[bool, str], None]
 
 
@@ -55,6 +56,7 @@ class Planner:
         time_limit_s: float,
         chunking: Chunking,
         seed: int | None = None,
+        on_pass: OnPass | None = None,
     ) -> None:
         self.chunking = chunking
         self.task = ""
@@ -66,6 +68,7 @@ class Planner:
         self._epoch: str | None = None
         self._override_ends_s: float | None = None
         self._decoding: Iterator[str | None] | None = None
+        self._on_pass, self._decoding_from = on_pass, dict[str, float]()
         self._done_votes = 0
         self._subtask_due_s = -math.inf
         self._time_left_s = time_limit_s
@@ -163,11 +166,14 @@ class Planner:
             if now_s < self._subtask_due_s or (seen := observe(self._policy.binding.cameras)) is None:
                 return False
             self._subtask_due_s = now_s + SUBTASK_PERIOD_S - 1e-6
+            self._decoding_from = dict(seen[0].stamps_s)
             previous = self.subtask.text if self.subtask.source == "model" else ""
             self._decoding = self._policy.subtask_steps(seen[0], self.task, previous)
         try:
             if (text := next(self._decoding)) is None:
                 return True
+            if self._on_pass:
+                self._on_pass(self.task, text, self._decoding_from)
             if not text.isprintable() or "<" in text:
                 raise Pi05Error(f"it wrote {text[:60]!r}")
             self._policy.check_text(text)

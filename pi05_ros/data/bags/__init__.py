@@ -1,0 +1,1 @@
+"""rosbag2 files, with no ROS: writing, reading, and turning them into episodes."""

@@ -1,0 +1,1 @@
+"""What the viewers show, worked out with no ROS."""
