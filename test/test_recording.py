@@ -109,6 +109,8 @@ def test_a_live_run_is_steered_by_say_and_its_bag_gives_the_very_same_chunks(sys
     )
     launch = system.start("up", "prompt:=clean the kitchen", "seed:=90003", f"record:={tmp_path}/bag")
     system.until(lambda: len(system.heard[topics.CHUNK]) > 5)
+    for topic in (topics.ESTOP, topics.PROMPT, topics.OVERRIDE):  # or `ros2 topic pub --once` might reach only it
+        assert "recorder" not in {it.node_name for it in system.node.get_subscriptions_info_by_topic(topic)}
     assert say(system, "move", "left") == (0, "subtask: move left\n")
     status, answers = say(system, lines="back away\n\njuggle\nstop\n")
     assert (status, [line.split()[0] for line in answers.splitlines()]) == (

@@ -27,6 +27,7 @@ from pi05_ros.policy.prompts import clean_text
 from pi05_ros.robot.description import load_robot
 from pi05_ros.runtime.arrivals import Arrivals
 from pi05_ros.srv import Mark
+from pi05_ros.yaml_file import shipped
 
 _FLUSH_S = 0.4
 _BACKLOG = 2000  # messages that may wait for the disk
@@ -44,7 +45,8 @@ class Recorder(ros.Pi05Node):
         sensors, guarded = sensor_topics(robot), guarded_topics(robot)
         self.kinds = sensors | {stored_name(topic): kind for topic, kind in guarded.items()}
         self.arrivals = Arrivals([camera.topic for camera in robot.cameras.values()])
-        names = {key: _absolute(getattr(settings, key)) for key in ("model", "preset", "tokenizer")}
+        names = {key: _absolute(getattr(settings, key)) for key in ("model", "tokenizer")}
+        names["preset"] = settings.preset if settings.preset in shipped("presets") else _absolute(settings.preset)
         session = Session(
             robot.model_dump(mode="json"), chunking=settings.chunking, high_level=settings.high_level, **names
         )

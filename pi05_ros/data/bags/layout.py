@@ -54,11 +54,15 @@ def sensor_topics(robot: Robot) -> dict[str, str]:
 
 
 def guarded_topics(robot: Robot) -> dict[str, str]:
-    """Those that get a `stored_name`, with their types."""
+    """Those that get a `stored_name`, with their types.
+
+    Prompts, overrides and /pi05/estop are kept only as the subtasks and statuses that they caused. `ros2 topic pub
+    --once` sends as soon as it finds one listener, so a recorder that listened could take a stop from the executor.
+    """
     kinds = {part.topic: COMMAND_TYPES[part.type] for part, _ in robot.outputs if part.type in COMMAND_TYPES}
-    kinds |= dict.fromkeys((topics.ESTOP, *(switch.topic for switch in robot.switches.values())), BOOL)
+    kinds |= dict.fromkeys((switch.topic for switch in robot.switches.values()), BOOL)
     return kinds | {
-        **dict.fromkeys((topics.PROMPT, topics.OVERRIDE, SESSION, MARK), STRING),
+        **dict.fromkeys((SESSION, MARK), STRING),
         topics.SUBTASK: "pi05_ros/msg/Subtask",
         topics.SUBTASK_PASS: "pi05_ros/msg/SubtaskPass",
         topics.CHUNK: "pi05_ros/msg/ActionChunk",

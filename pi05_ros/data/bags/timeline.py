@@ -52,7 +52,7 @@ class Timeline:
         self._bag, self._task = bag, task
         self._times_s, self._words = [-math.inf], [Words()]
         self._marked, self._driven, self._free = _Stretches(), _Stretches(), _Stretches()
-        self._stop_when = {topics.ESTOP: True} | {it.topic: it.stop_when for it in bag.robot.switches.values()}
+        self._stop_when = {it.topic: it.stop_when for it in bag.robot.switches.values()}
         self._pressed: set[str] = set()
         self._armed: bool | None = None
         self._busy, self._first_marked = False, -1
@@ -85,6 +85,7 @@ class Timeline:
             (self._pressed.add if message.data == self._stop_when[topic] else self._pressed.discard)(topic)
         elif topic == topics.STATUS:
             self._armed = message.armed
+            (self._pressed.add if message.estop_latched else self._pressed.discard)(topic)
         elif topic == MARK:
             try:
                 self._mark(now_s, **json.loads(message.data))
