@@ -112,6 +112,12 @@ def test_gating_in_blocks_changes_nothing(dtype):
     torch.testing.assert_close(CpuOps().gated(x, layer), Ops().gated(x, layer))
 
 
+def test_weights_that_are_bound_as_a_wide_network_s_give_the_same(monkeypatch, golden_network):
+    monkeypatch.setattr("pi05_ros.engines.onnx.runtime.is_narrow", lambda _: False)
+    engine = build(golden_network, "onnx")
+    assert (engine.name, choice.disagreement(engine, Engine(golden_network)) < 1e-4) == ("onnx", True)
+
+
 def test_the_bundled_model_is_the_same_on_both_engines(policy, observation):
     plain = Policy.load(engine="torch", device="cpu")
     assert (policy.engine, plain.engine) == ("onnx", "torch")

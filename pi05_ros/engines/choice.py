@@ -29,7 +29,7 @@ def resolve(config: NetworkConfig, engine: str, device: str, dtype: str) -> tupl
         raise Pi05Error(f"engine {engine!r} is not one of: {', '.join(ENGINES)}")
     device = choose_device(device)
     dtype = choose_dtype("float32" if engine in _PROVIDERS and dtype == "auto" else dtype, device, config)
-    return _fastest(config, device, dtype) if engine == "auto" else engine, device, dtype
+    return _fastest(device, dtype) if engine == "auto" else engine, device, dtype
 
 
 def build_engine(config: NetworkConfig, load: Load, engine: str, device: str, dtype: str) -> Engine:
@@ -92,11 +92,11 @@ def disagreement(fast: Engine, plain: Engine) -> float:
     return float(np.max([relative_rms(*chunks), relative_rms(*logits)]))
 
 
-def _fastest(config: NetworkConfig, device: str, dtype: str) -> str:
+def _fastest(device: str, dtype: str) -> str:
     """docs/performance.md has the measurements behind this."""
     if device != "cpu":
         return "triton" if dtype != "float32" and find_spec("triton") else "torch"
-    return "onnx" if dtype == "float32" and is_narrow(config) and find_spec("onnxruntime") else "torch"
+    return "onnx" if dtype == "float32" and find_spec("onnxruntime") else "torch"
 
 
 def _check_settings(name: str, device: str, dtype: str) -> str | None:

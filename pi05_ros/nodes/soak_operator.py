@@ -17,9 +17,12 @@ from pi05_ros.nodes import ros
 from pi05_ros.robot.messages import stamp_seconds
 
 _ORDER_PERIOD_S = 3.0
+_MOVE_S = 1.0
 _START_S = 120.0
 _TASKS = ("clean the kitchen", "put the dishes in the sink")
-_OVERRIDES = ("move left", "move right", "back away", "check the counter", "")
+# Each move is undone by the next, or the robot would end up pushing against a wall.
+_OVERRIDES = (("move left", "move right"), ("move right", "move left"), ("check the counter",), ("",))
+_HEARD_S = 0.3  # by when the policy knows that the robot is armed
 
 
 class Operator(ros.Pi05Node):
@@ -35,7 +38,9 @@ class Operator(ros.Pi05Node):
         self._arm: Any = self.create_client(SetBool, topics.ARM)
         self.create_subscription(Pulse, topics.PULSE, self._on_pulse, 500)
         self.create_subscription(ExecutorStatus, topics.STATUS, self._on_status, ros.LATCHED)
-        self.every(_ORDER_PERIOD_S, self._order)
+        self._queue: list[str] = []
+        self._due_s = 0.0
+        self.every(0.1, self._order)
 
     def _on_pulse(self, pulse: Pulse) -> None:
         if self.armed or self.ticks_s:
@@ -44,16 +49,29 @@ class Operator(ros.Pi05Node):
 
     def _on_status(self, status: ExecutorStatus) -> None:
         if self.armed and not status.armed:
-            self.stops[status.reason] += 1
+            self.stops[
+                "a joint is not following" if "from its command" in status.reason else status.reason.split(":")[0]
+            ] += 1
+        if status.armed != self.armed:
+            self._due_s = time.monotonic() + (_HEARD_S if status.armed else _MOVE_S)
         self.armed = status.armed
 
     def _order(self) -> None:
-        if self.armed:
-            self.orders += 1
-            publisher, texts = (self._prompts, _TASKS) if self._random.random() < 0.4 else (self._overrides, _OVERRIDES)
-            publisher.publish(String(data=self._random.choice(texts)))
-        elif self.ticks_s:
-            self._arm.call_async(SetBool.Request(data=True))
+        if time.monotonic() < self._due_s:
+            return
+        self._due_s = time.monotonic() + _ORDER_PERIOD_S
+        if not self.armed:
+            if self.ticks_s:
+                self._arm.call_async(SetBool.Request(data=True))
+            return
+        self.orders += 1
+        if not self._queue and self._random.random() < 0.4:
+            self._prompts.publish(String(data=self._random.choice(_TASKS)))
+            return
+        self._queue = self._queue or list(self._random.choice(_OVERRIDES))
+        self._overrides.publish(String(data=(text := self._queue.pop(0))))
+        if text.startswith("move"):
+            self._due_s = time.monotonic() + _MOVE_S
 
 
 def operate(seconds: int, each_second: Callable[[], None]) -> Operator:

@@ -18,13 +18,20 @@ _TYPES = {torch.float32: np.float32, torch.int64: np.int64, torch.bool: np.bool_
 
 
 class OnnxStages:
-    """`network` holds float32 weights on the host, which every graph reads in place."""
+    """`network` holds float32 weights on the host.
+
+    A graph copies its constants, and so can repack them. That pays for a narrow network, and TensorRT needs it.
+    Otherwise the weights are bound as inputs, so that all four graphs read one copy.
+    """
 
     def __init__(self, network: Network, provider: str, device: torch.device) -> None:
         self.config = network.config
-        folder = cached_graphs(self.config)
+        constant = is_narrow(self.config) or provider == "TensorrtExecutionProvider"
+        weights = {name: it.detach().to("cpu" if constant else device) for name, it in network.named_parameters()}
+        # A second thread makes a narrow network no faster, and its worst passes three times slower.
+        folder, threads = cached_graphs(self.config), 1 if is_narrow(self.config) else torch.get_num_threads()
         self._vision, self._prefix, self._decode, self._flow_step = (
-            _Graph(folder / f"{name}.onnx", network, provider, device)
+            _Graph(folder / f"{name}.onnx", weights, constant, provider, device, threads)
             for name in ("vision", "prefix", "decode", "flow_step")
         )
 
@@ -57,33 +64,36 @@ class OnnxStages:
 
 
 class _Graph:
-    def __init__(self, path: Path, network: Network, provider: str, device: torch.device) -> None:
+    def __init__(
+        self, path: Path, weights: dict[str, Tensor], constant: bool, provider: str, device: torch.device, threads: int
+    ) -> None:
         self._device, self._index = device, 0 if device.type == "cpu" else torch.empty(0, device=device).device.index
-        graph = onnx.load(path, load_external_data=False).graph
-        self._weights = {
-            tensor.name: onnxruntime.OrtValue.ortvalue_from_numpy(network.get_parameter(tensor.name).detach().numpy())
-            for tensor in graph.initializer
-            if tensor.external_data
-        }
-        options = onnxruntime.SessionOptions()
-        # A second thread makes a narrow network no faster, and its worst passes three times slower.
-        options.intra_op_num_threads = 1 if is_narrow(network.config) else torch.get_num_threads()
-        options.log_severity_level = 3
-        options.add_external_initializers(list(self._weights), list(self._weights.values()))
+        model, options = onnx.load(path, load_external_data=False), onnxruntime.SessionOptions()
+        graph = model.graph
+        self._inputs, self._outputs = ([value.name for value in side] for side in (graph.input, graph.output))
+        stored = [tensor for tensor in graph.initializer if tensor.external_data]
+        self._bound = {} if constant else {tensor.name: weights[tensor.name] for tensor in stored}
+        if constant:
+            self._constants = [onnxruntime.OrtValue.ortvalue_from_numpy(weights[it.name].numpy()) for it in stored]
+            options.add_external_initializers([tensor.name for tensor in stored], self._constants)
+        else:
+            for tensor in stored:
+                graph.input.append(onnx.helper.make_tensor_value_info(tensor.name, tensor.data_type, tensor.dims))
+                graph.initializer.remove(tensor)
+        options.intra_op_num_threads, options.log_severity_level = threads, 3
         # An idle graph's spinning threads would take the cores from the one that runs.
         options.add_session_config_entry("session.force_spinning_stop", "1")
-        if not is_narrow(network.config):
-            options.add_session_config_entry("session.disable_prepacking", "1")  # a copy of the weights for each graph
         settings = {} if device.type == "cpu" else {"device_id": self._index}
-        self._session = onnxruntime.InferenceSession(path, options, [(provider, settings)], enable_fallback=False)
+        self._session = onnxruntime.InferenceSession(
+            model.SerializeToString(), options, [(provider, settings)], enable_fallback=False
+        )
         if provider not in self._session.get_providers():
             raise Pi05Error(f"ONNX Runtime could not start its {provider}")
-        self._inputs, self._outputs = ([value.name for value in side] for side in (graph.input, graph.output))
 
     def __call__(self, inputs: list[Tensor], outputs: list[Tensor]) -> list[Tensor]:
         """Fills `outputs`, and returns them."""
         binding, inputs = self._session.io_binding(), [tensor.contiguous() for tensor in inputs]
-        for name, tensor in zip(self._inputs, inputs, strict=True):
+        for name, tensor in (*zip(self._inputs, inputs, strict=True), *self._bound.items()):
             binding.bind_input(name, *self._memory(tensor))
         for name, tensor in zip(self._outputs, outputs, strict=True):
             binding.bind_output(name, *self._memory(tensor))

@@ -42,10 +42,10 @@ def bench_network(case: Case, detail: bool = True) -> tuple[dict[str, Any], Engi
         "subtask_tokens": TOKENS[case.size][1],
         "startup_s": round(time.perf_counter() - started_s, 1),
         "action_ms": case.time_actions(engine),
-        **_subtasks(case, engine),
     }
     brief = replace(case, runs=1) if case.slow else case
     if detail:
+        figures |= _subtasks(case, engine)
         figures["stage_ms"] = _stages(brief, engine, figures["action_ms"]["p50"])
         figures["policy_act_ms"] = _policy_act(brief, engine)
     figures["peak_memory_mib"] = {

@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import subprocess
 from collections.abc import Iterator
 from dataclasses import asdict
@@ -31,7 +32,9 @@ def peers(python: str, case: Case, limit_s: float) -> Iterator[dict[str, Any]]:
             env=os.environ | {"HF_HUB_OFFLINE": "1"},
         )
         if done.returncode:
-            raise Pi05Error((done.stderr.strip().splitlines() or [f"it ended with status {done.returncode}"])[-1][:300])
+            lines = [f"it ended with status {done.returncode}", *done.stderr.strip().splitlines()]
+            causes = [line for line in lines if re.match(r"[\w.]+(Error|Exception|Failed|Unsupported)\b", line)]
+            raise Pi05Error((causes or lines)[-1][:300])
         return json.loads(done.stdout.splitlines()[-1])
 
     for name in run():

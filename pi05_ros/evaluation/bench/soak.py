@@ -31,8 +31,9 @@ def soak(seconds: int) -> dict[str, Any]:
             for name, process in nodes.items():
                 if process.poll() is not None:
                     raise Pi05Error(f"the {name} ended during the soak")
-                pages = int(Path(f"/proc/{process.pid}/statm").read_text().split()[1])
-                memory_mib[name].append(pages * os.sysconf("SC_PAGE_SIZE") / 2**20)
+                # Pages of files come and go with the machine's other work, so they are left out.
+                resident, of_files = map(int, Path(f"/proc/{process.pid}/statm").read_text().split()[1:3])
+                memory_mib[name].append((resident - of_files) * os.sysconf("SC_PAGE_SIZE") / 2**20)
 
         timer = start(plan, [], module="pi05_ros.nodes.bare_timer", stdout=subprocess.PIPE)
         try:
