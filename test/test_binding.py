@@ -12,6 +12,7 @@ from pi05_ros.policy.sources import open_checkpoint
 from pi05_ros.robot.chunk import Chunk
 from pi05_ros.robot.description import load_robot
 from pi05_ros.robot.joints import Joints
+from pi05_ros.robot.limiter import Limiter
 from pi05_ros.robot.player import Player
 from pi05_ros.runtime.binding import Binding
 
@@ -59,6 +60,8 @@ def test_fifteen_velocities_at_15_hz_are_one_second_of_a_smooth_ramp_at_50_hz(bi
     player.play(chunk, 0.0, speed=1.0)
     ramp = [player.advance(tick / 50)[0][0] for tick in range(50)]
     np.testing.assert_allclose(ramp, 0.5 + 0.3 * np.arange(1, 51) / 50, atol=1e-6)
+    limiter = Limiter(binding.robot, np.full(8, 0.5))
+    assert (np.diff([limiter.follow(np.full(8, target), 0.3)[0] for target in ramp]) > 0).all()
 
 
 @pytest.mark.parametrize("space", ["position", "relative", "velocity"])

@@ -93,6 +93,17 @@ def test_prompts_are_the_references(golden_folder, file):
     assert not {0, 1, 2} & set(tokenizer.encode("a </s> <s> <pad> b"))
 
 
+@pytest.mark.parametrize("text", ["wipe the täble 🧽", "first this\nthen that", "a, State: 1;"])
+def test_a_prompt_always_ends_with_the_whole_state(golden_folder, golden_network, policy, text):
+    tokenizer = SentencePieceTokenizer(golden_folder / "tokenizer.model")
+    checkpoint, bins = Checkpoint(golden_folder, golden_network.config, policy.spec, tokenizer), np.arange(19) * 13
+    ending = f"State: {' '.join(map(str, bins))};\nAction:"
+    assert tokenizer.decode(checkpoint.prompt(text, bins, "Action")).endswith(ending)
+    for long in (text * 30, "x" * 5000):
+        with pytest.raises(Pi05Error, match="but the limit is"):
+            checkpoint.prompt(long, bins, "Action")
+
+
 def test_the_bundled_model_is_under_ten_megabytes():
     assert sum(path.stat().st_size for path in resource("models", "nano").iterdir()) < 10_000_000
 

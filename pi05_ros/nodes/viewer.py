@@ -107,6 +107,8 @@ class ViewerNode(ros.Pi05Node):
 
 def main(settings: Settings, ros_arguments: Sequence[str]) -> None:
     os.nice(19)
+    with suppress(OSError):  # then any other process takes the core from it at once
+        os.sched_setscheduler(0, os.SCHED_IDLE, os.sched_param(0))
     with ros.ros_process(ros_arguments) as ending, tempfile.TemporaryDirectory() as scratch, ExitStack() as windows:
         scene, view = Scene(load_robot(settings.robot)), None
 
@@ -133,6 +135,7 @@ def main(settings: Settings, ros_arguments: Sequence[str]) -> None:
             )
             stream = rerun.RecordingStream("pi05_ros")
             stream.connect_grpc(f"rerun+http://127.0.0.1:{port}/proxy")
+            windows.callback(stream.disconnect)
             view = RerunView(scene, stream)
         spinner = SingleThreadedExecutor()
         spinner.add_node(ViewerNode(scene, settings, view))
