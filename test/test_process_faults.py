@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 from ros_harness import BASE, assert_halted, drive
 
-from pi05_ros.nodes.ros import to_seconds
+from pi05_ros.robot.messages import stamp_seconds
 
 
 @pytest.mark.parametrize(
@@ -39,7 +39,7 @@ def seconds_to_zero(system, pid, number):
     began_s = time.time()
     os.kill(pid, number)
     system.until(lambda: system.base_speed() == 0, 5)
-    return to_seconds(system.last(BASE).header.stamp) - began_s
+    return stamp_seconds(system.last(BASE).header.stamp) - began_s
 
 
 def test_the_guard_zeroes_the_base_when_the_executor_freezes_or_is_killed(system):

@@ -26,9 +26,8 @@ class Client:
     def ask(self, request: dict[str, Any], timeout_s: float) -> dict[str, Any]:
         frame = pack(request)
         with self._lock:
-            if (self._socket is None or self._socket.close_code is not None) and self._model(
-                self._connect()
-            ) != self._model(self.metadata):
+            is_down = self._socket is None or self._socket.close_code is not None
+            if is_down and self._model(self._connect()) != self._model(self.metadata):
                 self._hang_up()
                 raise Unreachable(f"{self._address} now serves another model")
             return self._exchange(frame, timeout_s)
