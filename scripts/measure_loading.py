@@ -42,7 +42,9 @@ def shapes(family: str) -> dict[str, list[int]]:
 def write_safetensors(family: str, folder: Path) -> None:
     """openpi's converter writes bfloat16, and LeRobot float32."""
     dtype = torch.bfloat16 if family == "openpi_pytorch" else torch.float32
-    tensors = {name: torch.from_numpy(np.resize(POOL, shape)).to(dtype) for name, shape in shapes(family).items()}
+    tensors = {
+        name: torch.from_numpy(np.resize(POOL, shape)).to(dtype, copy=True) for name, shape in shapes(family).items()
+    }
     save_file(tensors, folder / "model.safetensors")
 
 
