@@ -25,11 +25,12 @@ class Sensors:
         self.inputs, self.arrivals, self._node = Inputs(robot, cameras), Arrivals(cameras), node
         listen_to_joints(node, robot, self.inputs.put_joints)
         listen_to_odometry(node, robot, self.inputs.put_odometry)
+        depth = 30 if on_image else 1  # whoever counts every frame must lose none in its own queue
         for name in cameras:
             camera = robot.cameras[name]
             callback = ros.with_info(partial(self._on_image, name))
             node.create_subscription(
-                ros.message_class(camera.message_type), camera.topic, callback, ros.qos(camera.qos, depth=1)
+                ros.message_class(camera.message_type), camera.topic, callback, ros.qos(camera.qos, depth)
             )
 
     def _on_image(self, camera: str, message: Any, info: dict[str, Any]) -> None:
