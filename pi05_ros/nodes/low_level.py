@@ -94,10 +94,8 @@ class LowLevelNode(ManagedNode):
         cameras, now_s = self.arrivals.counts.copy(), time.monotonic()
         (before, before_s), self._counted = self._counted, (cameras, now_s)
         for name, count in cameras.items():
-            values[f"{name}_frames"], values[f"{name}_rate_hz"] = (
-                count,
-                round((count - before[name]) / (now_s - before_s), 1),
-            )
+            values[f"{name}_frames"] = count
+            values[f"{name}_rate_hz"] = round((count - before[name]) / (now_s - before_s), 1)
             values[f"{name}_age_ms"] = round(1e3 * self.inputs.age_s(name, now_s), 1)
         notes = [self.inputs.skew(), *(self.inputs.flaw(name, now_s) for name in cameras), self.warning]
         notes += [f"{name}: {loss}; run `pi05 doctor`" for name in cameras if (loss := self.arrivals.loss(name))]

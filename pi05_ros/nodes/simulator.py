@@ -26,7 +26,7 @@ from pi05_ros.msg import ExecutorStatus, Subtask
 from pi05_ros.nodes import ros
 from pi05_ros.nodes.bringup import Settings
 from pi05_ros.robot.description import load_robot
-from pi05_ros.robot.messages import stamp_seconds
+from pi05_ros.robot.messages import planar, stamp_seconds
 from pi05_ros.robot.parts import Base
 from pi05_ros.sim.cameras import Renderer
 from pi05_ros.sim.rubric import DishRubric
@@ -119,7 +119,7 @@ class SimulatorNode(ros.Pi05Node):
         }
 
     def _on_twist(self, message: TwistStamped) -> None:
-        velocity = (message.twist.linear.x, message.twist.linear.y, message.twist.angular.z)
+        velocity = planar(message.twist)
         if all(map(math.isfinite, velocity)):
             self.world.command[self._base_columns], self._base_heard_s = velocity, time.monotonic()
             # After a zero the executor may go quiet, which is no late command.

@@ -4,6 +4,7 @@ import numpy as np
 
 from pi05_ros.robot import SIMULATED
 from pi05_ros.robot.description import Robot
+from pi05_ros.robot.parts import BASE_AXES
 from pi05_ros.view.body import Body
 
 _PATH_POINTS = 12
@@ -27,7 +28,7 @@ class Scene:
         """Points (count, 3) for the base and each gripper, from where the base is at the chunk's first row."""
         robot, velocity = self.robot, np.zeros((len(targets), 3))
         if robot.base:
-            velocity[:, [("x", "y", "yaw").index(axis) for axis in robot.base.axes]] = targets[:, ~robot.is_joint]
+            velocity[:, [BASE_AXES.index(axis) for axis in robot.base.axes]] = targets[:, ~robot.is_joint]
         steps = step_s * velocity
         turns = np.exp(1j * (steps[:, 2].cumsum() - steps[:, 2]))
         moves = turns * (steps[:, 0] + 1j * steps[:, 1])
