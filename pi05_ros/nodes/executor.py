@@ -16,7 +16,7 @@ from std_srvs.srv import SetBool, Trigger
 from pi05_ros import topics
 from pi05_ros.errors import Pi05Error
 from pi05_ros.msg import ActionChunk, ExecutorStatus, PolicyStatus
-from pi05_ros.nodes import ros
+from pi05_ros.nodes import priority, ros
 from pi05_ros.nodes.bringup import Settings
 from pi05_ros.nodes.controllers import ZERO_BURST, Controllers
 from pi05_ros.nodes.graph import input_problems
@@ -125,6 +125,7 @@ class ExecutorNode(ManagedNode):
             "step": core.player.step,
             "remaining_chunk_s": round(core.player.remaining_s(time.monotonic()), 2),
             "jitter_p99_ms": percentiles_ms(errors_s)["p99"] if len(errors_s) else 0.0,
+            "real_time_priority": priority.runs_ahead(),
             "clamped_ticks": core.clamped_ticks,
         }
 
@@ -182,6 +183,7 @@ def main(settings: Settings, ros_arguments: Sequence[str]) -> None:
         spinner.add_node(node)
         node.bring_up()
         gc.freeze()  # a full collection over everything imported would delay a tick
+        priority.run_ahead(priority.EXECUTOR)
         # A ROS timer would wait its turn behind other callbacks.
         due_s, quiet_s = time.monotonic(), _QUIET_SHARE * robot.period_s
         try:

@@ -8,7 +8,7 @@ from rclpy.executors import SingleThreadedExecutor
 
 from pi05_ros import topics
 from pi05_ros.msg import Pulse
-from pi05_ros.nodes import ros
+from pi05_ros.nodes import priority, ros
 from pi05_ros.nodes.bringup import Settings
 from pi05_ros.nodes.controllers import TwistPublisher
 from pi05_ros.robot.description import Robot, load_robot
@@ -44,6 +44,7 @@ def main(settings: Settings, ros_arguments: Sequence[str]) -> None:
         spinner = SingleThreadedExecutor()
         spinner.add_node(node)
         # A launch ends every process when the executor dies, and this one must first do its job.
+        priority.run_ahead(priority.GUARD)
         while node.zeros_owed or not ending.is_set():
             spinner.spin_once(timeout_sec=_POLL_S if node.zeros_owed else 0.1)
             node.check()

@@ -13,6 +13,7 @@ from pi05_ros.errors import Pi05Error
 from pi05_ros.evaluation.live import joined, private_plan
 from pi05_ros.nodes.bare_timer import PERIOD_S
 from pi05_ros.nodes.bringup import Settings
+from pi05_ros.nodes.priority import runs_ahead
 from pi05_ros.nodes.soak_operator import operate
 from pi05_ros.nodes.supervisor import start
 from pi05_ros.timing import percentiles_ms
@@ -39,6 +40,7 @@ def soak(seconds: int) -> dict[str, Any]:
         try:
             os.nice(10)
             operator = operate(seconds, sample)
+            real_time = runs_ahead(nodes["executor"].pid)
         finally:
             timer.terminate()
             fired_s = np.array(json.loads(timer.communicate()[0] or "[]"))
@@ -47,6 +49,7 @@ def soak(seconds: int) -> dict[str, Any]:
     ours, theirs = _gaps(ticks_s), _gaps(fired_s)
     return {
         "seconds": seconds,
+        "real_time_priority": real_time,
         "orders": operator.orders,
         "moving_share": round(operator.moving_ticks / len(ticks_s), 2),
         "stops": dict(operator.stops),
