@@ -72,7 +72,7 @@ set_up_on_ros() {
   local venv=${XDG_DATA_HOME:-$HOME/.local/share}/pi05_ros/venv-$ROS_DISTRO kept
   python3 -m venv --system-site-packages "$venv"
   # ROS's binaries were built against the system's numpy, and a Jetson's torch is its own, so both stay.
-  # The versions of OpenCV, ml-dtypes and pyarrow must follow numpy's, and pyarrow does not say so.
+  # The versions of OpenCV, ml-dtypes, SciPy and pyarrow must follow numpy's, and pyarrow does not say so.
   kept=$(python3 -c '
 from importlib.metadata import version
 from importlib.util import find_spec
@@ -82,7 +82,7 @@ print(*(f"{name}=={version(name)}" for name in ("numpy", "torch") if find_spec(n
     [[ $kept != *numpy==1.* ]] || echo "pyarrow<26"
     # The locked versions need Python 3.11.
     if python3 -c 'import sys; sys.exit(sys.version_info < (3, 11))'; then
-      grep -vE "^(opencv-python-headless|ml-dtypes|pyarrow|setuptools|packaging|$(cut -d= -f1 <<<"$kept" | paste -sd'|'))==" requirements/lock.txt
+      grep -vE "^(opencv-python-headless|ml-dtypes|pyarrow|scipy|setuptools|packaging|$(cut -d= -f1 <<<"$kept" | paste -sd'|'))==" requirements/lock.txt
     fi
   } >"$venv/constraints.txt"
   "$venv/bin/pip" install --quiet --constraint "$venv/constraints.txt" --requirement requirements/runtime.txt
