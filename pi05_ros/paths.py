@@ -1,5 +1,6 @@
-"""Finds `config/` and `models/` from a checkout, a wheel or a colcon install."""
+"""Finds `config/` and `models/` from a checkout, a wheel or a colcon install; and the user's cache."""
 
+import os
 from pathlib import Path
 
 from pi05_ros.errors import Pi05Error
@@ -13,3 +14,10 @@ def resource(*parts: str) -> Path:
         if (root / "config" / "robots" / "sim.yaml").is_file():
             return root.joinpath(*parts)
     raise Pi05Error(f"no config folder was installed with {package}; install pi05_ros again")
+
+
+def cache_folder(kind: str) -> Path:
+    """Whatever is in it can be made again."""
+    folder = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "pi05_ros" / kind
+    folder.mkdir(parents=True, exist_ok=True)
+    return folder

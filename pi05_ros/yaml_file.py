@@ -51,13 +51,16 @@ def read_yaml(path: Path, schema: type[S]) -> S:
             raise Pi05Error(f"larger than the limit of {MAX_BYTES} bytes")
         return schema.model_validate(yaml.load(path.read_bytes(), _Loader), context={"path": path})
     except ValidationError as error:
-        problems = (
-            f"{'.'.join(map(str, problem['loc'])) or 'top level'}: {problem['msg'].removeprefix('Value error, ')}"
-            for problem in error.errors()[:5]
-        )
-        raise Pi05Error(f"{path}: {'; '.join(problems)}") from None
+        raise Pi05Error(f"{path}: {explain(error)}") from None
     except (OSError, yaml.YAMLError, Pi05Error) as error:
         raise Pi05Error(f"{path}: {' '.join(str(error).split())}") from None
+
+
+def explain(error: ValidationError) -> str:
+    return "; ".join(
+        f"{'.'.join(map(str, problem['loc'])) or 'top level'}: {problem['msg'].removeprefix('Value error, ')}"
+        for problem in error.errors()[:5]
+    )
 
 
 def shipped(folder: str) -> dict[str, Path]:
@@ -66,7 +69,7 @@ def shipped(folder: str) -> dict[str, Path]:
 
 
 def read_named(kind: str, name_or_path: str | Path, schema: type[S]) -> S:
-    """Reads a shipped robot or preset by its name, or any file."""
+    """Reads a shipped robot, preset or recipe by its name, or any file."""
     names = shipped(f"{kind}s")
     path = names.get(str(name_or_path), Path(name_or_path).expanduser())
     if not path.is_file():

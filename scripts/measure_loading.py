@@ -67,7 +67,7 @@ def measure(family: str) -> None:
         folder = Path(scratch)
         if family == "ours":
             checkpoint = replace(open_checkpoint(), folder=folder, network=SIZES["full"])
-            save_own(checkpoint, random_network(SIZES["full"], torch.bfloat16, "cpu"))
+            save_own(checkpoint, random_network(SIZES["full"], torch.bfloat16, "cpu").state_dict())
         else:
             shutil.copytree(GOLDEN / family, folder, ignore=shutil.ignore_patterns("params"), dirs_exist_ok=True)
             write_orbax(folder) if family == "openpi_jax" else write_safetensors(family, folder)

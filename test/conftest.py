@@ -6,6 +6,7 @@ import pytest
 import torch
 
 from pi05_ros import Policy
+from pi05_ros.cli import main
 from pi05_ros.model.weights import load_network
 from pi05_ros.policy.formats.names import open_weights
 from pi05_ros.policy.formats.tensor_file import TensorFile
@@ -75,6 +76,13 @@ def observation(robot):
 
     with Renderer(World(robot, 90_000)) as renderer:
         return renderer.observe()
+
+
+@pytest.fixture(scope="session")
+def dataset(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("data") / "set"
+    assert main(["dataset", "--out", str(folder), "--episodes", "2", "--workers", "2"]) == 0
+    return folder
 
 
 @pytest.fixture

@@ -7,6 +7,7 @@ import pyarrow.parquet as pq
 import pytest
 from bags import START_S, make, mark, write_foreign, write_ours
 from rosbags.rosbag2 import CompressionMode, Reader, StoragePlugin
+from sets import texts
 
 from pi05_ros import Pi05Error, Policy
 from pi05_ros.cli import main
@@ -35,7 +36,7 @@ def bag(tmp_path):
 def convert(bag, *words):
     out = bag.with_name("set")
     assert main(["dataset", str(bag), "--out", str(out), "--fps", "10", *map(str, words)]) == 0
-    return Frames([out]), pq.read_table(out / "data").to_pydict()
+    return Frames(out), pq.read_table(out / "data").to_pydict()
 
 
 def test_marks_make_episodes_without_the_stopped_the_stale_or_the_failed(bag, caplog, monkeypatch):
@@ -46,7 +47,7 @@ def test_marks_make_episodes_without_the_stopped_the_stale_or_the_failed(bag, ca
     np.testing.assert_allclose(spans, [(1, 2.9), (3.5, 4.4), (6.5, 7), (8, 8.9)], atol=0.05)
     assert "/top/compressed is 0.60 s old" in caplog.text
     assert table["frame_index"][:21] == [*range(20), 0]
-    assert list(dict.fromkeys(zip(frames.tasks, frames.subtasks, strict=True))) == [
+    assert list(dict.fromkeys(map(frames.words, range(len(frames))))) == [
         ("tidy up", "tidy up"),
         ("tidy up", "pick up the cup"),
         ("wipe again", "wipe again"),
@@ -72,7 +73,10 @@ def test_a_labels_file_relabels_drops_and_keeps(bag, capsys, encoding):
         f"{listing}0  0.45 - 1.45  öffne die Tür #2\r\n\n1 drop\n2 Keep\n3 drop", encoding
     )
     frames, _ = convert(bag, "--labels", labels)
-    assert frames.subtasks == ["tidy up"] * 5 + ["öffne die Tür #2"] * 10 + ["pick up the cup"] * 5 + ["wipe"] * 10
+    assert (
+        texts(frames, "subtask")
+        == ["tidy up"] * 5 + ["öffne die Tür #2"] * 10 + ["pick up the cup"] * 5 + ["wipe"] * 10
+    )
 
 
 @pytest.mark.parametrize(
@@ -111,7 +115,7 @@ def test_anyone_s_bag_gives_the_same_frames(tmp_path, capsys, storage, compressi
         assert cause in capsys.readouterr().err
     frames, _ = convert(bag, "--robot", robot, "--task", "wave")
     np.testing.assert_allclose(frames.arrays["observation.state"][:, 0], np.arange(29) / 10, atol=0.041)
-    assert set(frames.subtasks) == {"wave"}
+    assert set(texts(frames, "subtask")) == {"wave"}
 
 
 def test_another_reader_opens_ours(bag):
@@ -160,9 +164,9 @@ def test_a_new_trajectory_replaces_the_rest_of_the_last(bag):
 def test_a_policy_s_recording_trains_with_its_overrides_marked(tmp_path, golden_folder):
     out = tmp_path / "set"
     assert main(["dataset", str(golden_folder.parent / "bag_v1"), "--out", str(out), "--fps", "10"]) == 0
-    frames, verbal = Frames([out]), pq.read_table(out / "data")["verbal"].to_pylist()
-    assert set(frames.tasks) == {"clean the kitchen"}
-    assert verbal == [subtask == "move left" for subtask in frames.subtasks]
+    frames, verbal = Frames(out), pq.read_table(out / "data")["verbal"].to_pylist()
+    assert set(texts(frames, "task")) == {"clean the kitchen"}
+    assert verbal == [subtask == "move left" for subtask in texts(frames, "subtask")]
     assert 0 < sum(verbal) < len(verbal)
     assert json.loads((out / "meta" / "info.json").read_text())["total_episodes"] == 1
     (tmp_path / "recipe.yaml").write_text("batch_size: 4")

@@ -3,11 +3,12 @@
 import json
 from types import SimpleNamespace
 
+import numpy as np
 import pytest
 import torch
 
 from pi05_ros.model.config import SIZES
-from pi05_ros.model.flow import flow_error, make_schedule, sample_actions, sample_times
+from pi05_ros.model.flow import flow_error, flow_times, make_schedule, sample_actions
 from pi05_ros.model.network import Cache
 from pi05_ros.model.weights import empty_network
 from pi05_ros.policy.formats.names import open_weights
@@ -72,7 +73,7 @@ def test_flow_loss(golden, golden_network, cache):
 
 
 def test_training_times_have_the_beta_distribution_s_moments():
-    times = sample_times(100_000, torch.Generator().manual_seed(0))
+    times = flow_times(np.random.default_rng(0).random(100_000))
     assert times.mean() == pytest.approx(0.6, abs=0.005)
     assert times.var() == pytest.approx(1.5 / (2.5**2 * 3.5), abs=0.002)
 

@@ -220,7 +220,7 @@ def test_a_checkpoint_with_pi05_s_own_architecture_and_tokenizer_is_served(
     tmp_path, golden_folder, golden_network, policy, observation
 ):
     tokenizer = SentencePieceTokenizer(golden_folder / "tokenizer.model")
-    save_own(Checkpoint(tmp_path, golden_network.config, policy.spec, tokenizer), golden_network)
+    save_own(Checkpoint(tmp_path, golden_network.config, policy.spec, tokenizer), golden_network.state_dict())
     chunk = Policy.load(tmp_path, engine="torch").act(observation, "wipe the täble")
     assert chunk.shape == (50, 18)
     assert np.isfinite(chunk).all()

@@ -1,126 +1,218 @@
 import json
+import os
 import shutil
-from dataclasses import replace
+import subprocess
+import sys
+import time
+from collections import Counter
 
 import numpy as np
-import pyarrow.parquet as pq
 import pytest
 import torch
-from safetensors.torch import load_file
+from safetensors.torch import load_file, save_file
+from sets import set_column, texts, train, train_words, write_captions
 
 from pi05_ros import Observation, Pi05Error, Policy
 from pi05_ros.cli import main
-from pi05_ros.data.demonstrations import FPS, demonstrate, features
+from pi05_ros.data.pictures import Fit
 from pi05_ros.data.reader import Frames
-from pi05_ros.data.writer import write_dataset
+from pi05_ros.model.config import SIZES
 from pi05_ros.paths import resource
-from pi05_ros.train.optimiser import Optimiser
+from pi05_ros.policy.sources import open_checkpoint
+from pi05_ros.train.contract import describe
+from pi05_ros.train.examples import Examples
+from pi05_ros.train.mixture import Mixture, open_sources
 from pi05_ros.train.recipe import Recipe
-from pi05_ros.train.trainer import STATE_FILE, train
+from pi05_ros.train.saving import STATE_FILE
+from pi05_ros.train.start import EXPERT, open_start
+from pi05_ros.yaml_file import read_named, shipped
 
-SMALL = Recipe(batch_size=6, save_every=2, warm_up_steps=2)
+TWO_STAGES = [{"flow_weight": 0}, {"fast": True}]
+ONE_THREAD = os.environ | {"OMP_NUM_THREADS": "1"}
 
 
 @pytest.fixture(scope="module")
-def dataset(tmp_path_factory):
-    folder = tmp_path_factory.mktemp("data") / "set"
-    assert main(["dataset", "--out", str(folder), "--episodes", "2", "--workers", "2"]) == 0
-    return folder
+def six_kinds(dataset, golden_folder, tmp_path_factory):
+    """Three robots of two widths, one of which moves an end effector."""
+    folder, arm = tmp_path_factory.mktemp("kinds"), golden_folder / "lerobot_dataset"
+    verbal = shutil.copytree(dataset, folder / "verbal")
+    set_column(verbal, "verbal", np.float32(np.arange(len(Frames(dataset))) < 5), {"dtype": "float32", "shape": [1]})
+    return {
+        "mobile": dataset,
+        "static": {"path": arm, "robot": "arm"},
+        "lab": [{"path": arm, "robot": "lab", "control_mode": "end_effector", "cameras": ["top"]}],
+        "web": write_captions(folder),
+        "verbal": verbal,
+    }
 
 
-def test_a_dataset_reads_back_as_the_same_seed_makes_it(dataset, robot):
-    episode, frames = demonstrate(robot, 0.0, False, None, 0), Frames([dataset])
-    count = len(episode.tasks)
-    assert (frames.tasks[:count], frames.subtasks[:count]) == (episode.tasks, episode.subtasks)
-    for key, rows in frames.arrays.items():
-        np.testing.assert_array_equal(rows[:count], np.float32(episode.columns[key]))
-    assert frames.image(0, "front").shape == (128, 128, 3)
-    rows = pq.read_table(dataset / "meta" / "episodes").to_pydict()
-    assert (rows["dataset_from_index"], rows["dataset_to_index"]) == ([0, count], [count, len(frames)])
+@pytest.fixture
+def theirs(golden_folder):
+    """The words that fine-tune the tiny reference weights on LeRobot's dataset."""
+    return "--init", golden_folder / "lerobot", "--vision-heads", 2, "--dataset", golden_folder / "lerobot_dataset"
 
 
-def test_a_stored_dataset_of_the_first_release_still_trains(tmp_path, golden_folder):
-    train([golden_folder.parent / "dataset_v1"], "nano", 1, tmp_path / "out", SMALL, "cpu")
-    assert Policy.load(tmp_path / "out", engine="torch").spec.robot == "sim"
-
-
-def test_a_delayed_chunk_opens_with_what_was_executed_and_joins_within_the_limits(robot, tmp_path):
-    episode = demonstrate(robot, 0.4, True, None, 7)
-    write_dataset(tmp_path / "set", [episode], features(robot, True), FPS, robot.name)
-    arrays = Frames([tmp_path / "set"]).arrays
-    chunks = arrays["action_chunk"][arrays["prefix_steps"][:, 0] > 0]
-    assert np.abs(np.diff(chunks[:, :, :6], 2, axis=1)).max() * 50**2 < 15.01
-    train([tmp_path / "set"], "nano", 1, tmp_path / "out", SMALL, "cpu")
-    assert Policy.load(tmp_path / "out", engine="torch").spec.max_pinned_steps == 20
-
-
-def test_a_driven_episode_shows_the_model_s_states_with_the_expert_s_labels(robot):
-    driven, scripted = (demonstrate(robot, 0.0, True, model, 7) for model in (str(resource("models", "nano")), None))
-    assert not np.allclose(driven.columns["observation.state"][4], scripted.columns["observation.state"][4])
-    assert set(driven.subtasks) >= {"pick up the cup", "put the cup in the sink", "done"}
-
-
-def test_an_interrupted_dataset_keeps_its_episodes(tmp_path, robot):
-    episode = demonstrate(robot, 0.5, False, None, 5)
-
-    def episodes():
-        yield episode
-        raise KeyboardInterrupt
-
-    with pytest.raises(KeyboardInterrupt):
-        write_dataset(tmp_path, episodes(), features(robot, False), FPS, robot.name)
-    assert Frames([tmp_path]).subtasks == episode.subtasks
-
-
-def test_evaluation_homes_are_refused_and_data_is_never_overwritten(dataset, tmp_path, capsys):
-    assert main(["dataset", "--out", str(tmp_path / "new"), "--seed", "99999", "--episodes", "2"]) == 1
-    assert "kept for evaluation" in capsys.readouterr().err
-    assert main(["dataset", "--out", str(dataset), "--episodes", "1"]) == 1
-    assert "already exists" in capsys.readouterr().err
-
-
-def test_a_nan_names_its_episode(tmp_path, robot):
-    episode = demonstrate(robot, 0.0, False, None, 0)
-    episode.columns["action_chunk"][3][0, 0] = np.nan
-    write_dataset(tmp_path, [episode], features(robot, False), FPS, robot.name)
-    with pytest.raises(Pi05Error, match="action_chunk is not finite in episode 0"):
-        Frames([tmp_path])
-
-
-def test_a_missing_data_file_is_named(dataset, tmp_path):
-    copy = shutil.copytree(dataset, tmp_path / "copy")
-    shutil.rmtree(copy / "data")
-    with pytest.raises(Pi05Error, match=r"file-000\.parquet"):
-        Frames([copy])
+def seen_in(frames, row=0):
+    images = {name: frames.image(row, name) for name in frames.cameras}
+    return Observation(images, frames.arrays["observation.state"][row])
 
 
 def test_training_teaches_words_and_leaves_a_folder_that_loads(dataset, tmp_path):
-    (tmp_path / "recipe.yaml").write_text("batch_size: 8\nwarm_up_steps: 5\nlearning_rate: 3e-3\n")
-    out = tmp_path / "out"
-    command = ["train", "--dataset", dataset, "--size", "nano", "--steps", 80, "--out", out]
-    assert main(list(map(str, [*command, "--recipe", tmp_path / "recipe.yaml"]))) == 0
-    frames, policy = Frames([dataset]), Policy.load(out, engine="torch")
-    seen = Observation({name: frames.image(0, name) for name in frames.cameras}, frames.arrays["observation.state"][0])
-    assert policy.subtask(seen, "clean the kitchen") in frames.subtasks
+    out, frames = tmp_path / "out", Frames(dataset)
+    assert train(out, 80, "--dataset", dataset, "--size", "nano", batch_size=10, learning_rate="3e-3") == 0
+    assert Policy.load(out, engine="torch").subtask(seen_in(frames), "clean the kitchen") in texts(frames, "subtask")
     assert json.loads((out / "config.json").read_text())["format_version"] == 1
+    assert b"loss/flow" in next((out / "logs").glob("events.out.tfevents.*")).read_bytes()
 
 
-def test_a_killed_run_resumes_to_the_weights_of_an_unbroken_one(dataset, tmp_path, monkeypatch):
-    train([dataset], "nano", 5, tmp_path / "whole", SMALL, "cpu")
-    step = Optimiser.step
-    with monkeypatch.context() as patch, pytest.raises(ZeroDivisionError):
-        patch.setattr(Optimiser, "step", lambda self, number: 1 / 0 if number == 3 else step(self, number))
-        train([dataset], "nano", 5, tmp_path / "broken", SMALL, "cpu")
-    train([dataset], "nano", 5, tmp_path / "broken", SMALL, "cpu")
-    whole, resumed = (load_file(tmp_path / name / STATE_FILE) for name in ("whole", "broken"))
-    torch.testing.assert_close(resumed, whole, rtol=0, atol=0)
-    with pytest.raises(Pi05Error, match="steps is 5, not 6"):
-        train([dataset], "nano", 6, tmp_path / "whole", SMALL, "cpu")
+def test_what_the_first_releases_stored_still_trains(tmp_path, golden_folder, capsys):
+    data, start = golden_folder.parent / "dataset_v1", shutil.copytree(resource("models", "nano"), tmp_path / "start")
+    save_file({"model.goal_head.bias": torch.full((8,), 3.0)}, start / STATE_FILE, {"run": "{}", "step": "5"})
+    assert train(start, 9, "--dataset", data) == 1
+    assert "give it as --init" in capsys.readouterr().err
+    assert train(tmp_path / "out", 1, "--dataset", data, "--init", start) == 0
+    assert load_file(tmp_path / "out" / STATE_FILE)["model.goal_head.bias"] == pytest.approx(3, abs=0.01)
 
 
-def test_training_from_a_checkpoint_keeps_its_statistics_and_never_overwrites_it(dataset, tmp_path, policy):
+def test_a_mixture_draws_each_kind_by_its_weight_and_spells_it_as_it_will_serve(six_kinds, tmp_path):
+    weights = {"mobile": 8, "static": 4, "lab": 2, "subtasks": 4, "web": 1.5, "verbal": 0.5}
+    recipe = Recipe(data=six_kinds, stages=[{"mixture": weights}], batch_size=5, boxes_share=0.5)
+    recipe = recipe.for_network(SIZES["nano"])
+    mixture = Mixture(open_sources(recipe, Fit(128)), recipe.stages[0], recipe)
+    picks = [pick for step in range(400) for pick in mixture.picks(step)]
+    assert Counter(it.source.kind for it in picks) == pytest.approx({k: 100 * w for k, w in weights.items()}, abs=20)
+    assert {it.row for it in picks if it.source.kind == "verbal"} == set(range(5))
+    checkpoint, specs = describe(open_start(), [mixture], recipe, tmp_path)
+    examples, decode, spelled = Examples(checkpoint, specs, recipe), checkpoint.tokenizer.decode, set()
+    for pick in picks[:400]:
+        example = examples.make(pick, 0, None)
+        spelled.add((pick.source.kind, decode(example.prompt + example.answer).replace("<state> ", "")))
+        if pick.source.kind in ("static", "lab"):
+            assert example.actions.shape == (50, 6) and np.abs(example.actions).max() < 1.5
+    assert {text for kind, text in spelled if kind == "web"} == {
+        "<bos> caption en <Subtask> a red square <eos>",
+        "<bos> answer en how many squares <Subtask> 1 <eos>",
+        "<bos> detect square <Subtask> loc0256 loc0000 loc0512 loc0512 square <eos>",
+    }
+    for kind, mode in (("mobile", "joint"), ("static", "joint"), ("lab", "end effector")):
+        assert all(text.startswith(f"<bos> control mode {mode} control mode ") for it, text in spelled if it == kind)
+    assert {"bounding boxes loc" in text for kind, text in spelled if kind == "subtasks"} == {True, False}
+
+
+def test_the_paper_s_recipe_serves_the_robots_of_its_last_stage_each_in_its_own_units(six_kinds, tmp_path, caplog):
+    paper = read_named("recipe", "paper", Recipe).model_dump(mode="json", exclude_unset=True)
+    out = tmp_path / "out"
+    assert train(out, 5, **paper, data=six_kinds, batch_size=12, fast_vocabulary=300) == 0
+    for name, frames in (("sim", Frames(six_kinds["mobile"])), ("arm", Frames(six_kinds["static"]["path"]))):
+        policy = Policy.load(out, robot=name, engine="torch")
+        assert policy.act(seen_in(frames), frames.texts[0]).shape == (50, len(frames.action_names))
+        assert (policy.spec.rate_hz, policy.spec.writes_subtasks) == (frames.rate_hz, name == "sim")
+    with pytest.raises(Pi05Error, match="'sim' and 'arm', and cannot drive 'lab'"):
+        Policy.load(out, robot="lab")
+
+
+def test_stage_one_leaves_a_fresh_expert_untrained_and_so_cannot_serve(theirs, tmp_path, golden_network):
+    for steps in (1, 2):
+        assert train(tmp_path / f"one{steps}", steps, *theirs, batch_size=1, flow_weight=0, fast_vocabulary=256) == 0
+    first, second = (load_file(tmp_path / name / "model.safetensors") for name in ("one1", "one2"))
+    for name in (name for name in first if name.startswith(EXPERT)):
+        assert first[name].equal(second[name])
+        assert not torch.allclose(first[name].float(), golden_network.get_parameter(name), atol=0.01)
+    with pytest.raises(Pi05Error, match="tokens alone"):
+        Policy.load(tmp_path / "one1")
+    assert train(tmp_path / "two", 1, *theirs[-2:], "--init", tmp_path / "one1", batch_size=1) == 0
+    assert open_checkpoint(tmp_path / "two").spec.acts
+
+
+def test_a_killed_run_resumes_to_the_weights_of_an_unbroken_one(six_kinds, tmp_path, capsys):
+    recipe = {"data": six_kinds, "stages": TWO_STAGES, "ema": 0.9, "augment": True, "fast_vocabulary": 300}
+    assert train(tmp_path / "whole", 12, **recipe) == 0
+    words = train_words(broken := tmp_path / "broken", 12, **recipe, save_every=2)
+    with subprocess.Popen([sys.executable, "-m", "pi05_ros", *words], env=ONE_THREAD) as run:
+        while run.poll() is None and not (broken / STATE_FILE).exists():
+            time.sleep(0.005)
+        run.kill()
+    capsys.readouterr()
+    assert main(words) == 0
+    assert "to 12" in (said := capsys.readouterr().out) and "steps 1 to" not in said
+    for file in (STATE_FILE, "model.safetensors"):
+        torch.testing.assert_close(load_file(broken / file), load_file(tmp_path / "whole" / file), rtol=0, atol=0)
+    assert train(broken, 13, **recipe) == 1
+    assert "steps is 12, not 13" in capsys.readouterr().err
+
+
+@pytest.mark.parametrize("lora", [False, True])
+def test_two_processes_match_one(six_kinds, theirs, tmp_path, lora):
+    """The pair also accumulates and recomputes, and has groups too small for each to get an example."""
+    recipe = {"dtype": "float32", "ema": 0.5, "fast_vocabulary": 300, "learning_rate": 1e-3}
+    recipe |= {"lora_rank": 3, "batch_size": 3} if lora else {"data": six_kinds, "stages": TWO_STAGES, "batch_size": 9}
+    start = theirs if lora else ()
+    assert train(tmp_path / "one", 2, *start, **recipe, gradient_checkpointing=False) == 0
+    words = train_words(tmp_path / "two", 2, *start, **recipe, gradient_checkpointing=True, accumulation=2)
+    torchrun = ["torch.distributed.run", "--standalone", "--local-addr", "127.0.0.1", "--nproc-per-node", "2"]
+    environment = ONE_THREAD | {"GLOO_SOCKET_IFNAME": "lo"}
+    subprocess.run(
+        [sys.executable, "-m", *torchrun, "-m", "pi05_ros", *words], env=environment, check=True, timeout=200
+    )
+    one, two = (load_file(tmp_path / name / STATE_FILE) for name in ("one", "two"))
+    assert one.keys() == two.keys()
+    for name in one:
+        # Muon orthogonalises in bfloat16, and Adam's first steps magnify the rounding of a gradient near zero.
+        assert (one[name] - two[name]).norm() <= 0.02 * one[name].norm() + 1e-6, name
+
+
+def test_lora_trains_only_adapters_and_the_checkpoint_has_them_merged(theirs, tmp_path, golden_network):
+    out = tmp_path / "out"
+    assert train(out, 2, *theirs, batch_size=1, lora_rank=2, learning_rate=0.05, dtype="float32") == 0
+    state, served = load_file(out / STATE_FILE), load_file(out / "model.safetensors")
+    assert "model.network.language.1.qkv.weight" not in state
+    up, down = (state[f"model.network.language.1.qkv.lora_{it}"] for it in ("up", "down"))
+    assert (up @ down).abs().max() > 0.01
+    assert served["language.1.qkv.weight"].equal(
+        torch.addmm(golden_network.language[1].qkv.weight, up, down).bfloat16()
+    )
+    assert served["embedding.weight"].equal(golden_network.embedding.weight.bfloat16())
+
+
+@pytest.mark.parametrize("family", ["openpi_jax", "openpi_pytorch", "lerobot_v071"])
+def test_a_base_model_without_statistics_can_be_a_start(golden_folder, tmp_path, family):
+    ignored = shutil.ignore_patterns("assets", "policy_*")
+    base = shutil.copytree(golden_folder / family, tmp_path / "base", ignore=ignored)
+    start = open_start(base, tokenizer=str(golden_folder / "tokenizer.model"), vision_heads=2)
+    assert (start.network.width, start.network.horizon, start.specs) == (64, 50, ())
+
+
+def test_a_fine_tune_keeps_what_its_start_knew_and_learns_new_words(dataset, tmp_path, policy, observation, capsys):
     start = shutil.copytree(resource("models", "nano"), tmp_path / "start")
-    with pytest.raises(Pi05Error, match="holds no run to resume"):
-        train([dataset], "nano", 1, start, SMALL, "cpu", init=start)
-    train([dataset], "nano", 1, tmp_path / "tuned", SMALL, "cpu", init=start)
-    assert Policy.load(tmp_path / "tuned", engine="torch").spec == replace(policy.spec, max_pinned_steps=0)
+    assert train(start, 1, "--dataset", dataset, "--init", start) == 1
+    assert "holds no run to resume" in capsys.readouterr().err
+    web = {"web": write_captions(tmp_path)}
+    assert train(tmp_path / "tuned", 1, "--dataset", dataset, "--init", start, data=web, learning_rate=1e-9) == 0
+    tuned, noise = Policy.load(tmp_path / "tuned", engine="torch"), policy.noise(0)
+    tuned.check_text("a red square")
+    assert tuned.spec == policy.spec
+    np.testing.assert_allclose(*(it.act(observation, "pick up the cup", noise) for it in (tuned, policy)), atol=1e-4)
+
+
+@pytest.mark.parametrize(
+    ("recipe", "message"),
+    [
+        ({"stages": [{"mixture": {"web": 1}}]}, "no actions to learn"),
+        ({"stages": [{"mixture": {"moblie": 1}}]}, "'mobile', 'static'"),
+        ({"stages": TWO_STAGES[::-1]}, "cannot follow"),
+        ({"lora_rank": 4}, "needs --init"),
+        ({"max_delay_steps": 7}, "multiples of 5"),
+        ({"subtask_only_cameras": ["back"]}, "'back' is not one of"),
+        ({"learning_rate": 1e30, "optimiser": "adamw"}, "lower the recipe's learning_rate"),
+    ],
+)
+def test_a_bad_recipe_is_named(dataset, tmp_path, capsys, recipe, message):
+    assert train(tmp_path / "out", 3, "--dataset", dataset, **recipe) == 1
+    assert message in capsys.readouterr().err
+    assert not (tmp_path / "out" / "config.json").exists()
+
+
+def test_every_shipped_recipe_is_valid_and_its_stages_cover_the_steps():
+    for name in shipped("recipes"):
+        spans = read_named("recipe", name, Recipe).for_network(SIZES["full"]).stage_steps(1000)
+        assert [step for span in spans for step in span] == list(range(1000))

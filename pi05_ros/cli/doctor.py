@@ -26,7 +26,7 @@ def run(arguments: argparse.Namespace) -> None:
 
     robot, binding, findings = load_robot(arguments.robot), None, []
     try:
-        spec = open_model(arguments.model, arguments.preset, arguments.tokenizer).spec
+        spec = open_model(arguments.model, arguments.preset, arguments.tokenizer, robot=robot.name).spec
         binding = Binding(spec, robot)
         findings.append(Finding("ok", f"the model fits {robot.name}: {spec.horizon} steps at {binding.rate_hz:g} Hz"))
         if narrow := spec.narrow_warning():

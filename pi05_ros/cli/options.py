@@ -24,8 +24,21 @@ def add_homes(parser: argparse.ArgumentParser, episodes: int, seed: int) -> None
 
 def add_model(parser: argparse.ArgumentParser, default: str = "the bundled model") -> None:
     parser.add_argument("--model", default="", help=f"a checkpoint folder or a Hugging Face id (default: {default})")
+    add_origin(parser)
+
+
+def add_origin(parser: argparse.ArgumentParser) -> None:
+    """What another family's checkpoint may not record."""
     parser.add_argument("--preset", default="", help="for an openpi checkpoint: pi05_droid and so on, or a YAML file")
     parser.add_argument("--tokenizer", default="", help="a file or a Hugging Face id, if the checkpoint has none")
+
+
+def add_vision_heads(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--vision-heads", type=at_least(1), metavar="N", help="for PyTorch weights not of full size")
+
+
+def add_trained_robot(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--robot", default="", metavar="NAME", help="of those it was trained for (default: the first)")
 
 
 def add_precision(parser: argparse.ArgumentParser) -> None:

@@ -65,7 +65,7 @@ def _offline(bag: Any, names: dict[str, Any], arguments: argparse.Namespace) -> 
     from pi05_ros.evaluation.replay.offline import against_another, against_the_recording
     from pi05_ros.runtime.bound import BoundPolicy
 
-    policy = Policy.load(names.pop("model"), **names)
+    policy = Policy.load(names.pop("model"), robot=bag.robot.name, **names)
     bound, writes = BoundPolicy(policy, bag.robot), policy.spec.writes_subtasks
     if arguments.against is None:
         passes = against_the_recording(bag, bound, writes)
@@ -73,7 +73,7 @@ def _offline(bag: Any, names: dict[str, Any], arguments: argparse.Namespace) -> 
         prompt = arguments.prompt or next((it.message.task for it in bag.read([topics.SUBTASK]) if it.message.task), "")
         if not prompt:
             raise Pi05Error("the bag has no task; give one with --prompt")
-        other = Policy.load(arguments.against, **names)
+        other = Policy.load(arguments.against, robot=bag.robot.name, **names)
         passes = against_another(
             bag, bound, BoundPolicy(other, bag.robot), prompt, writes and other.spec.writes_subtasks
         )

@@ -3,11 +3,12 @@
 import argparse
 from functools import partial
 
-from pi05_ros.cli.options import add_model, add_precision
+from pi05_ros.cli.options import add_model, add_precision, add_trained_robot
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     add_model(parser)
+    add_trained_robot(parser)
     add_precision(parser)
     parser.add_argument(
         "--host", default="127.0.0.1", help="any but loopback needs PI05_API_KEY (default: %(default)s)"
@@ -31,7 +32,7 @@ def run(arguments: argparse.Namespace) -> None:
     from pi05_ros.policy.serving import answer, metadata
     from pi05_ros.policy.sources import load_policy, open_checkpoint
 
-    checkpoint = open_checkpoint(arguments.model, arguments.preset, arguments.tokenizer)
+    checkpoint = open_checkpoint(arguments.model, arguments.preset, arguments.tokenizer, robot=arguments.robot)
     policy = load_policy(checkpoint, arguments.engine, arguments.device, arguments.dtype)
     assert isinstance(policy, LocalPolicy)
     policy.warm_up(optional=policy.spec.cameras)

@@ -15,7 +15,7 @@ class Driver:
     """Each chunk opens with the steps of the last that a slow pass would have let play."""
 
     def __init__(self, model: str, robot: Robot, rng: np.random.Generator) -> None:
-        self._policy, self._rng = BoundPolicy(worker_policy(model, device="cpu"), robot), rng
+        self._policy, self._rng = BoundPolicy(worker_policy(model, device="cpu", robot=robot.name), robot), rng
         self._delay = int(rng.choice(_DELAYS))
         self._remainder: np.ndarray | None = None
 

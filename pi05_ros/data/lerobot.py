@@ -12,7 +12,16 @@ from pi05_ros.robot.description import Robot
 
 VERSION = "v3.0"
 HORIZON = 50
-IMAGE_PREFIX = "observation.images."
+STATE, IMAGE_PREFIX = "observation.state", "observation.images."
+NUMBERS = (
+    STATE,
+    "action",
+    "action_chunk",
+    "boxes",
+    "goal",
+    "prefix_steps",
+    "verbal",
+)  # the columns that training reads
 DATA_PATH = "data/chunk-{chunk_index:03d}/file-{file_index:03d}.parquet"
 
 # Unfiltered rows of flat colour are the smallest, and decode twice as fast. These are the values of
@@ -52,18 +61,22 @@ def image_feature(shape: Sequence[int]) -> dict[str, Any]:
 def robot_features(robot: Robot) -> dict[str, dict[str, Any]]:
     width = len(robot.action_names)
     return {
-        "observation.state": floats([len(robot.state_names)], robot.state_names),
+        STATE: floats([len(robot.state_names)], robot.state_names),
         "action": floats([width], robot.action_names),
         "action_chunk": floats([HORIZON, width], rate_hz=robot.rate_hz),
     }
 
 
-def encode_image(rgb: np.ndarray) -> bytes:
-    """A small image is PNG, because lossy compression smears objects that are a few pixels wide. Others are JPEG."""
+def encode_image(rgb: np.ndarray, lossy: bool = False) -> bytes:
+    """JPEG if it is large or may be `lossy`. Otherwise PNG, since JPEG smears objects that are a few pixels wide."""
     bgr = cv2.cvtColor(rgb, cv2.COLOR_RGB2BGR)
-    if max(rgb.shape) > _LOSSLESS_SIDE:
+    if lossy or max(rgb.shape) > _LOSSLESS_SIDE:
         return cv2.imencode(".jpg", bgr, [cv2.IMWRITE_JPEG_QUALITY, 95])[1].tobytes()
     return cv2.imencode(".png", bgr, [cv2.IMWRITE_PNG_COMPRESSION, 2, *_PNG_UNFILTERED])[1].tobytes()
+
+
+def is_lossy(stored: bytes) -> bool:
+    return not stored.startswith(b"\x89PNG")
 
 
 def decode_image(stored: Any) -> np.ndarray:

@@ -1,4 +1,4 @@
-"""Reads LeRobot v3.0 datasets whose images are stored in their data files."""
+"""Any frame of a LeRobot v3.0 dataset."""
 
 import json
 from collections.abc import Sequence
@@ -7,83 +7,108 @@ from typing import Any
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.parquet as pq
 
-from pi05_ros.data.lerobot import IMAGE_PREFIX, VERSION, decode_image
+from pi05_ros.data.cache import Cache
+from pi05_ros.data.lerobot import IMAGE_PREFIX, STATE, VERSION, decode_image
+from pi05_ros.data.pictures import Fit
+from pi05_ros.data.scan import Scan
 from pi05_ros.errors import Pi05Error
-
-_REQUIRED = ("observation.state", "action", "action_chunk")
-_NUMBERS = ("observation.state", "action_chunk", "boxes", "goal", "prefix_steps")
 
 
 class Frames:
-    """The frames of one or more datasets of the same robot. Images stay compressed in memory until asked for.
+    """By default it has every colour camera, with its images as they were stored.
 
     Attributes:
-        arrays: `observation.state`, `action_chunk` and, if present, `boxes`, `goal` and `prefix_steps`.
-        tasks, subtasks: each frame's text. Without subtask labels, the subtask is the task.
+        arrays: those of `NUMBERS` that it has, and `episode`, `task` and `subtask`. All stay on disk.
+        texts: what `task` and `subtask` index. Without a label, the subtask is the task.
+        rate_hz: that of a chunk's rows.
+        labels: what `boxes` index.
     """
 
-    def __init__(self, folders: Sequence[Path]) -> None:
-        infos = [_read_info(folder) for folder in folders]
-        self.features: dict[str, Any] = infos[0]["features"]
-        self.robot: str = infos[0]["robot_type"]
-        self.cameras = tuple(key.removeprefix(IMAGE_PREFIX) for key in self.features if key.startswith(IMAGE_PREFIX))
-        self.tasks: list[str] = []
-        self.subtasks: list[str] = []
-        self._images: dict[str, list[bytes]] = {name: [] for name in self.cameras}
-        parts: dict[str, list[np.ndarray]] = {key: [] for key in _NUMBERS if key in self.features}
-        for folder, info in zip(folders, infos, strict=True):
-            if (info["features"], info["robot_type"]) != (self.features, self.robot):
-                raise Pi05Error(f"{folder} and {folders[0]} differ in their robot or their columns")
-            try:
-                self._read(folder, info, parts)
-            except (pa.ArrowException, OSError, LookupError, ValueError) as error:
-                raise Pi05Error(f"dataset {folder}: {' '.join(str(error).split())}") from None
-        self.arrays = {key: np.concatenate(rows) for key, rows in parts.items()}
+    def __init__(self, folder: Path, fit: Fit | None = None, cameras: Sequence[str] = ()) -> None:
+        self.folder, whole = folder, folder.resolve()
+        info = _read_info(folder)
+        try:
+            features = info["features"]
+            self.robot: str = info.get("robot_type") or ""
+            self._all_cameras = [key.removeprefix(IMAGE_PREFIX) for key in features if key.startswith(IMAGE_PREFIX)]
+            self.cameras = self._chosen(cameras, features)
+            self.state_names, self.action_names = _names(features, STATE, "state"), _names(features, "action", "action")
+            chunked = features.get("action_chunk")
+            self.rate_hz = float(chunked["info"]["rate_hz"] if chunked else info["fps"])
+            self.labels: list[str] = features["boxes"]["info"]["labels"] if "boxes" in features else []
+            files = (path for part in ("meta", "data", "videos") for path in (whole / part).rglob("*"))
+            self._cache = Cache(
+                whole, files, (fit, self.cameras), lambda columns: Scan(folder, info, self.cameras, fit)(columns)
+            )
+        except KeyError as error:
+            raise Pi05Error(f"dataset {folder} lacks {error}") from None
+        except (pa.ArrowException, OSError, LookupError, TypeError, ValueError) as error:
+            raise Pi05Error(f"dataset {folder}: {' '.join(str(error).split())}") from None
+        self.arrays, self.fingerprint = self._cache.arrays, self._cache.fingerprint
+        self.texts: list[str] = self._cache.notes
 
     def __len__(self) -> int:
-        return len(self.tasks)
+        return len(self.arrays["episode"])
 
-    def image(self, frame: int, camera: str) -> np.ndarray:
-        return decode_image(self._images[camera][frame])
+    def words(self, row: int) -> tuple[str, str]:
+        """The task and the subtask."""
+        return self.texts[self.arrays["task"][row]], self.texts[self.arrays["subtask"][row]]
 
-    def _read(self, folder: Path, info: dict[str, Any], parts: dict[str, list[np.ndarray]]) -> None:
-        kinds = ("task", "subtask" if "subtask_index" in self.features else "task")
-        texts = {kind: _read_texts(folder, kind) for kind in kinds}
-        episodes = pq.read_table(folder / "meta" / "episodes", columns=["data/chunk_index", "data/file_index"])
-        for chunk, file in sorted(set(zip(*episodes.to_pydict().values(), strict=True))):
-            table = pq.read_table(folder / info["data_path"].format(chunk_index=chunk, file_index=file))
-            for kind, column in zip(kinds, (self.tasks, self.subtasks), strict=True):
-                column += [texts[kind][index] for index in table[f"{kind}_index"].to_pylist()]
-            for name, images in self._images.items():
-                images += table[IMAGE_PREFIX + name].combine_chunks().field("bytes").to_pylist()
-            for key, rows in parts.items():
-                shape, values = self.features[key]["shape"], table[key].combine_chunks()
-                while isinstance(values, pa.ListArray | pa.FixedSizeListArray):
-                    values = values.flatten()
-                rows.append(np.array(values, np.float32).reshape(len(table), *shape))
-                finite = np.isfinite(rows[-1]).reshape(len(table), -1).all(1)
-                if not finite.all():
-                    raise Pi05Error(f"{key} is not finite in episode {table['episode_index'][int(finite.argmin())]}")
+    def image(self, row: int, camera: str) -> np.ndarray:
+        try:
+            return decode_image(self._cache.blob(f"camera{self.cameras.index(camera)}", row))
+        except Pi05Error as error:
+            raise Pi05Error(f"dataset {self.folder}: episode {self.arrays['episode'][row]}: {error}") from None
+
+    def boxes(self, row: int, camera: str) -> list[tuple[str, np.ndarray]]:
+        """Each object in view: its label, and its edges as fractions of the letterboxed image."""
+        boxes = self.arrays["boxes"][row, self._all_cameras.index(camera)] if self.labels else ()
+        return [(self.labels[int(box[0])], box[1:]) for box in boxes if box[0] >= 0]
+
+    def chunks(self, rows: np.ndarray, steps: int) -> np.ndarray:
+        """(rows, steps, dimensions). If none are stored, the rows that follow; an episode's last repeats."""
+        if "action_chunk" in self.arrays:
+            if (stored := self.arrays["action_chunk"].shape[1]) < steps:
+                raise Pi05Error(f"dataset {self.folder} has chunks of {stored} steps, but the model takes {steps}")
+            return self.arrays["action_chunk"][rows, :steps]
+        following, episodes = np.minimum(rows[:, None] + np.arange(steps), len(self) - 1), self.arrays["episode"]
+        within = np.where(episodes[following] == episodes[rows, None], following, 0)
+        return self.arrays["action"][np.maximum.accumulate(within, 1)]
+
+    def _chosen(self, cameras: Sequence[str], features: dict[str, Any]) -> tuple[str, ...]:
+        colour = [name for name in self._all_cameras if _is_colour(features[IMAGE_PREFIX + name])]
+        if not colour:
+            raise Pi05Error(f"it has no colour camera, which would be a feature named {IMAGE_PREFIX}NAME")
+        if unknown := [name for name in cameras if name not in colour]:
+            raise Pi05Error(f"the camera {unknown[0]!r} is not one of: {', '.join(colour)}")
+        return tuple(dict.fromkeys(cameras or colour))
+
+
+def _is_colour(feature: dict[str, Any]) -> bool:
+    return 3 in feature["shape"] and not any(
+        value for key, value in (feature.get("info") or {}).items() if key.endswith("is_depth_map")
+    )
+
+
+def _names(features: dict[str, Any], key: str, stem: str) -> tuple[str, ...]:
+    """LeRobot's names are a list, lists in groups such as `motors`, or only a word for the axis."""
+    (width,), names = features[key]["shape"], features[key].get("names") or []
+    if isinstance(names, dict):
+        names = [
+            name for group, members in names.items() for name in (members if isinstance(members, list) else [group])
+        ]
+    if len(names) > 1 and len(names) != width:
+        raise Pi05Error(f"{key} has {len(names)} names, but is {width} wide")
+    return tuple(map(str, names)) if len(names) == width else tuple(f"{stem}_{index}" for index in range(width))
 
 
 def _read_info(folder: Path) -> dict[str, Any]:
     try:
         info: dict[str, Any] = json.loads((folder / "meta" / "info.json").read_bytes())
-        version, features = info["codebase_version"], info["features"]
+        version = info["codebase_version"]
     except (OSError, ValueError, KeyError, TypeError) as error:
         raise Pi05Error(f"{folder} is not a LeRobot dataset: {error}") from None
     if version != VERSION:
-        raise Pi05Error(f"{folder} is in LeRobot's format {version}, not {VERSION}")
-    if videos := [key for key, feature in features.items() if feature["dtype"] == "video"]:
-        raise Pi05Error(f"{folder} stores {videos[0]} as video, but training reads only datasets of images")
-    if missing := [key for key in _REQUIRED if key not in features]:
-        raise Pi05Error(f"{folder} has no column {missing[0]}")
+        raise Pi05Error(f"{folder} is in LeRobot's format {version}, not {VERSION}; LeRobot has a script to convert it")
     return info
-
-
-def _read_texts(folder: Path, kind: str) -> dict[int, str]:
-    columns = pq.read_table(folder / "meta" / f"{kind}s.parquet").to_pydict()
-    indices = columns.pop(f"{kind}_index")
-    return dict(zip(indices, next(iter(columns.values())), strict=True))

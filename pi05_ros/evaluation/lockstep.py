@@ -82,7 +82,8 @@ class LockStep:
 
 
 def run_home(trial: Trial, seed: int) -> Result:
-    robot, policy = load_robot(trial.robot), worker_policy(trial.model, **trial.loading)
+    robot = load_robot(trial.robot)
+    policy = worker_policy(trial.model, robot=robot.name, **trial.loading)
     run = LockStep(policy, robot, seed, trial)
     try:
         run.planner.set_task(trial.prompt)

@@ -53,6 +53,17 @@ class NetworkConfig:
     steps_per_token: int = 1
     predicts_actions: bool = False
 
+    @property
+    def departures(self) -> list[str]:
+        """The options by which it is not the paper's architecture. Sizes do not count."""
+        options = {
+            "a convolutional stem": self.vision.stem,
+            "camera embeddings": self.vision.camera_slots,
+            "several steps a token": self.steps_per_token != 1,
+            "clean-action prediction": self.predicts_actions,
+        }
+        return [name for name, used in options.items() if used]
+
     @classmethod
     def from_dict(cls, fields: dict[str, Any]) -> "NetworkConfig":
         """The inverse of `dataclasses.asdict`, after a trip through JSON."""

@@ -2,6 +2,7 @@
 
 from typing import NamedTuple
 
+import numpy as np
 import torch
 from torch import Tensor
 
@@ -34,9 +35,9 @@ def sample_actions(network: Stages, cache: Cache, noise: Tensor, schedule: Sched
     return x
 
 
-def sample_times(count: int, generator: torch.Generator) -> Tensor:
-    """(count, 1) training times from 0.001 + 0.999 Beta(1.5, 1), whose distribution function is t^1.5."""
-    return 0.001 + 0.999 * torch.rand(count, 1, generator=generator) ** (1 / 1.5)
+def flow_times(uniform: np.ndarray) -> np.ndarray:
+    """Draws from 0 to 1 as training times: 0.001 + 0.999 Beta(1.5, 1), whose distribution function is t^1.5."""
+    return 0.001 + 0.999 * uniform ** (1 / 1.5)
 
 
 def flow_error(network: Network, cache: Cache, actions: Tensor, noise: Tensor, time: Tensor) -> Tensor:

@@ -28,6 +28,21 @@ class GemmaBlock(nn.Module):
         self.gate_up = nn.Linear(width, 2 * mlp, bias=False)
         self.down = nn.Linear(mlp, width, bias=False)
 
+    def forward(
+        self,
+        ops: Ops,
+        x: Tensor,
+        normed: Tensor,
+        context: Context,
+        past: KeysAndValues | None,
+        norms: Sequence[Norm],
+        gates: Sequence[Tensor | None],
+    ) -> tuple[Tensor, Tensor, Tensor, Tensor]:
+        """The output, that under the next layer's norm, and the keys and values. `norms` follow each branch."""
+        q, k, v = ops.project(normed, self.qkv, context.turn)
+        x, normed = ops.merge(x, ops.attend(q, k, v, context.visible, past), self.out, gates[0], norms[0])
+        return *ops.merge(x, ops.gated(normed, self.gate_up), self.down, gates[1], norms[1]), k, v
+
 
 class LanguageBlock(GemmaBlock):
     def __init__(self, config: NetworkConfig) -> None:
@@ -50,16 +65,13 @@ def run_layers(
     There are two `norms` and `gates` a layer, and a last norm. Unless it is to `finish`, it stops at the
     last layer's keys and values, and gives that layer's input in place of the output.
     """
-    normed, keys, values = rms_norm(x, *norms[0]), [], []
+    normed, keys, values = rms_norm(x, *norms[0]), list[Tensor](), list[Tensor]()
     for index, block in enumerate(blocks):
-        q, k, v = ops.project(normed, block.qkv, context.turn)
+        if not finish and index == len(blocks) - 1:
+            _, k, v = ops.project(normed, block.qkv, context.turn)
+            return x, [*keys, k], [*values, v]
+        past, first = context.past[index] if context.past else None, 2 * index
+        x, normed, k, v = block(ops, x, normed, context, past, norms[first + 1 : first + 3], gates[first : first + 2])
         keys.append(k)
         values.append(v)
-        if not finish and len(keys) == len(blocks):
-            return x, keys, values
-        mixed = ops.attend(q, k, v, context.visible, context.past[index] if context.past else None)
-        x, normed = ops.merge(x, mixed, block.out, gates[2 * index], norms[2 * index + 1])
-        x, normed = ops.merge(
-            x, ops.gated(normed, block.gate_up), block.down, gates[2 * index + 1], norms[2 * index + 2]
-        )
     return normed, keys, values

@@ -27,6 +27,9 @@ class Cache(NamedTuple):
         keys, values = (F.pad(tensor, (0, 0, 0, extra)) for tensor in (self.keys, self.values))
         return Cache(keys, values, F.pad(self.valid, (0, extra)))
 
+    def first(self, slots: int) -> "Cache":
+        return Cache(self.keys[:, :, :slots], self.values[:, :, :slots], self.valid[:, :slots])
+
     def context(self, count: int, causal: bool) -> Context:
         """That of `count` tokens which follow the cached ones."""
         steps = torch.arange(count, device=self.valid.device)
@@ -89,7 +92,7 @@ class Network(nn.Module):
 
         Args:
             image_tokens: (batch, cameras × tokens, width), of the cameras that are present.
-            tokens: (batch, text) ids.
+            tokens: (batch, text) ids, or their embeddings (batch, text, width).
             valid: (batch, text), false at padding.
             causal: (batch, text), true at answer tokens, which the prompt and earlier ones do not see.
             finish: false stops at the last layer's keys and values, which is all that later tokens need.
@@ -98,7 +101,7 @@ class Network(nn.Module):
             The final-normed hidden states (if not `finish`, the last layer's input), and the cache.
         """
         images = image_tokens.shape[1]
-        x = torch.cat([image_tokens, self.embed(tokens).to(image_tokens.dtype)], 1)
+        x = torch.cat([image_tokens, (self.embed(tokens) if tokens.dim() == 2 else tokens).to(image_tokens.dtype)], 1)
         valid = F.pad(valid, (images, 0), value=True)
         visible = valid[:, None]
         if causal is not None:

@@ -19,6 +19,7 @@ class Store(Protocol):
 
     path: Path
     shapes: dict[str, tuple[int, ...]]
+    dtype: torch.dtype  # bfloat16 if that holds the large ones without loss, and otherwise float32
 
     def stream(self, names: set[str], dtype: torch.dtype) -> Iterator[tuple[str, Tensor]]:
         """In any order. They are bound for `dtype`, but may come in any."""
@@ -43,7 +44,7 @@ def empty_network(config: NetworkConfig, dtype: torch.dtype = torch.float32) -> 
 
 def check_weights(config: NetworkConfig, weights: Weights) -> None:
     """Strict: a missing, surplus or misshapen tensor is an error that names it."""
-    wanted, shapes, path = _places(empty_network(config), weights), weights.store.shapes, weights.store.path
+    wanted, shapes, path = places(empty_network(config), weights.layout), weights.store.shapes, weights.store.path
     missing, unknown = wanted.keys() - shapes.keys(), shapes.keys() - wanted.keys() - weights.ignored
     if missing or unknown:
         problems = [
@@ -61,28 +62,28 @@ def check_weights(config: NetworkConfig, weights: Weights) -> None:
 def load_network(config: NetworkConfig, weights: Weights, dtype: torch.dtype, device: str) -> Network:
     """Copies each stored tensor straight into its place, so that the weights are never held twice."""
     network = empty_network(config, dtype).to_empty(device=device)
-    places = _places(network, weights)
-    total = sum(place.nbytes for place in places.values())
+    parts = places(network, weights.layout)
+    total = sum(place.nbytes for place in parts.values())
     with tqdm(desc="loading weights", total=total, unit="B", unit_scale=True, delay=1, mininterval=1) as progress:
-        for name, tensor in weights.store.stream(set(places), dtype):
-            if not tensor.is_floating_point() or not math.isfinite(places[name].copy_(tensor).sum()):
+        for name, tensor in weights.store.stream(set(parts), dtype):
+            if not tensor.is_floating_point() or not math.isfinite(parts[name].copy_(tensor).sum()):
                 raise Pi05Error(f"{weights.store.path}: tensor {name} is not finite floating point")
-            progress.update(places[name].nbytes)
+            progress.update(parts[name].nbytes)
             del tensor
     return network
 
 
-def _places(network: Network, weights: Weights) -> dict[str, Tensor]:
+def places(network: Network, layout: Mapping[str, Sequence[str]] | None) -> dict[str, Tensor]:
     """The part of a parameter that each stored tensor fills."""
-    places, config = dict[str, Tensor](), network.config
+    found, config = dict[str, Tensor](), network.config
     for name, parameter in network.named_parameters():
-        sources = weights.layout[name] if weights.layout else [name]
+        sources = layout[name] if layout else [name]
         if len(sources) == 3 and name.endswith("qkv.weight") and not name.startswith("vision"):
             parts = parameter.data.split([config.heads * config.head_size, config.head_size, config.head_size])
         else:
             parts = parameter.data.tensor_split(len(sources))
-        places |= dict(zip(sources, parts, strict=True))
-    return places
+        found |= dict(zip(sources, parts, strict=True))
+    return found
 
 
 @torch.no_grad()

@@ -40,7 +40,7 @@ class PolicyProcess:
         self._settings = settings
         self._robot = load_robot(settings.robot)
         self._requests: queue.SimpleQueue[Request] = queue.SimpleQueue()
-        self._model = open_model(settings.model, settings.preset, settings.tokenizer)
+        self._model = open_model(settings.model, settings.preset, settings.tokenizer, robot=self._robot.name)
         spec = self._model.spec
         self._binding = Binding(spec, self._robot)
         self._decodes = spec.writes_subtasks and settings.high_level != "false"

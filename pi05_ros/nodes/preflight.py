@@ -34,7 +34,7 @@ def main(settings: Settings, ros_arguments: Sequence[str]) -> None:
             from pi05_ros.data.bags.writer import check_unused
 
             check_unused(Path(settings.record).expanduser())
-        model = open_model(settings.model, settings.preset, settings.tokenizer)
+        model = open_model(settings.model, settings.preset, settings.tokenizer, robot=robot.name)
         Binding(model.spec, robot)
         if settings.prompt.strip():
             model.check_text(settings.prompt)

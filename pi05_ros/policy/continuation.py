@@ -42,7 +42,7 @@ class Continuation:
             method = "pinned" if 0 < pinned <= spec.max_pinned_steps else "guided"
         previous, weights = np.zeros((2, config.horizon, config.action_dim), np.float32)
         # Where a range is next to nothing, a sensor's noise would be a value that the network has never seen.
-        previous[: len(targets), :width] = spec.action_range.normalise(targets - spec.anchor(state)).clip(-_FAR, _FAR)
+        previous[: len(targets), :width] = spec.normalised_chunk(targets, state).clip(-_FAR, _FAR)
         if method == "pinned":
             weights[: min(pinned, spec.max_pinned_steps)] = 1
         else:

@@ -35,11 +35,15 @@ class Policy(ABC):
         device: str = "auto",
         dtype: str = "auto",
         vision_heads: int | None = None,
+        robot: str = "",
     ) -> "Policy":
-        """Opens a checkpoint folder, a Hugging Face id, a `ws://` address or, by default, the bundled model."""
+        """Opens a checkpoint folder, a Hugging Face id, a `ws://` address or, by default, the bundled model.
+
+        `robot` names one of those that a checkpoint was trained for; the default is the first.
+        """
         from pi05_ros.policy.sources import load_policy, open_model
 
-        return load_policy(open_model(path, preset, tokenizer, vision_heads), engine, device, dtype)
+        return load_policy(open_model(path, preset, tokenizer, vision_heads, robot), engine, device, dtype)
 
     @abstractmethod
     def warm_up(

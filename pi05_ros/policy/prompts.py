@@ -9,7 +9,7 @@ from pi05_ros.errors import Pi05Error
 MAX_TEXT_CHARACTERS = 2000
 STATE_BINS = 257  # -1 to 255
 
-Answer = Literal["Action", "Subtask"]
+Answer = Literal["Action", "Subtask", "Bounding boxes"]
 
 
 def clean_text(text: str) -> str:

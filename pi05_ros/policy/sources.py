@@ -1,7 +1,7 @@
 """From what a user names as the model to a checkpoint or a server. Only a checkpoint brings in torch."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING, Union
+from typing import TYPE_CHECKING, Any, Union
 
 from pi05_ros.errors import Pi05Error
 from pi05_ros.paths import resource
@@ -17,7 +17,7 @@ Model = Union["Checkpoint", Policy]  # either has `spec` and `check_text`
 
 
 def open_model(
-    path: Name = None, preset: Name = None, tokenizer: Name = None, vision_heads: int | None = None
+    path: Name = None, preset: Name = None, tokenizer: Name = None, vision_heads: int | None = None, robot: str = ""
 ) -> Model:
     if str(path).startswith(("ws://", "wss://")):
         from pi05_ros.policy.remote import RemotePolicy
@@ -25,7 +25,7 @@ def open_model(
         if tokenizer or vision_heads:
             raise Pi05Error("a server has its own tokenizer and sizes")
         return RemotePolicy(str(path), preset)
-    return open_checkpoint(path, preset, tokenizer, vision_heads)
+    return open_checkpoint(path, preset, tokenizer, vision_heads, robot)
 
 
 def load_policy(model: Model, engine: str, device: str, dtype: str) -> Policy:
@@ -40,27 +40,38 @@ def load_policy(model: Model, engine: str, device: str, dtype: str) -> Policy:
 
 
 def open_checkpoint(
-    path: Name = None, preset: Name = None, tokenizer: Name = None, vision_heads: int | None = None
+    path: Name = None, preset: Name = None, tokenizer: Name = None, vision_heads: int | None = None, robot: str = ""
 ) -> "Checkpoint":
-    """Opens a folder or a Hugging Face id, or the bundled model if `path` is None or empty."""
+    """Opens a folder or a Hugging Face id, or the bundled model if `path` is None or empty.
+
+    Of the robots that it was trained for, it is set to the one named `robot`, or else the first.
+    """
+    folder, config = locate(path)
+    if "format" in config:
+        from pi05_ros.policy.formats.own import open_own
+
+        checkpoint = open_own(folder, config, preset or tokenizer or vision_heads)
+        if not checkpoint.spec.acts:
+            raise Pi05Error(f"{folder} was trained on tokens alone; it cannot act until a stage with the flow loss")
+        return checkpoint.for_robot(robot) if robot else checkpoint
+    if "type" in config:
+        from pi05_ros.policy.formats.lerobot import open_lerobot
+
+        return open_lerobot(folder, config, str(preset or ""), tokenizer, vision_heads)
+    from pi05_ros.policy.formats.openpi import open_openpi
+
+    return open_openpi(folder, preset, tokenizer, vision_heads)
+
+
+def locate(path: Name) -> tuple[Path, dict[str, Any]]:
+    """A checkpoint's folder and its `config.json`, in which ours have a `format` and LeRobot's a `type`."""
     folder = find_folder(path, "model") if path else resource("models", "nano")
     if (folder / "_METADATA").is_file():
         folder = folder.resolve().parent  # openpi's docs name the `params` folder itself
     if (folder / "pretrained_model").is_dir():
         folder /= "pretrained_model"  # beside LeRobot's training state
     config = read_json(folder / "config.json") if (folder / "config.json").is_file() else {}
-    if "format" in config:
-        from pi05_ros.policy.formats.own import open_own
-
-        if preset or tokenizer or vision_heads:
-            raise Pi05Error(f"{folder} records its own preset, tokenizer and sizes")
-        return open_own(folder, config)
-    if "type" in config:
-        from pi05_ros.policy.formats.lerobot import open_lerobot
-
-        return open_lerobot(folder, config, str(preset or ""), tokenizer, vision_heads)
-    if (folder / "params" / "_METADATA").is_file() or (folder / "model.safetensors").is_file():
-        from pi05_ros.policy.formats.openpi import open_openpi
-
-        return open_openpi(folder, preset, tokenizer, vision_heads)
-    raise Pi05Error(f"{folder} is not a checkpoint folder: it has neither model.safetensors nor params/_METADATA")
+    weights = (folder / "params" / "_METADATA", folder / "model.safetensors")
+    if not config.keys() & {"format", "type"} and not any(path.is_file() for path in weights):
+        raise Pi05Error(f"{folder} is not a checkpoint folder: it has neither model.safetensors nor params/_METADATA")
+    return folder, config

@@ -29,6 +29,8 @@ class PolicySpec:
         spaces, units: of each action dimension, once any offset has been made absolute.
         resize: whose way of fitting an image it was trained with.
         prompt_width: how many state values its prompt holds, if not the state's own number.
+        control_mode: what its action prompts are tagged with, if anything.
+        acts: false until the action expert has been trained.
         camera_keys, state_keys, channels_first: where an openpi request holds each camera and state value.
     """
 
@@ -52,6 +54,8 @@ class PolicySpec:
     camera_keys: tuple[str, ...] = ()
     state_keys: tuple[str, ...] = ()
     channels_first: bool = False
+    control_mode: str = ""
+    acts: bool = True
 
     def __post_init__(self) -> None:
         for kind, names in (("state", self.state_names), ("action", self.action_names)):
@@ -81,12 +85,20 @@ class PolicySpec:
     def noise_shape(self) -> tuple[int, int]:
         return self.horizon, self.action_dim
 
+    @property
+    def control_tag(self) -> str:
+        return f"<control_mode> {self.control_mode} <control_mode> " if self.control_mode else ""
+
     def anchor(self, state: np.ndarray) -> np.ndarray:
         """What the network's actions are offsets from: (..., state) to (..., 1, action)."""
         anchor = np.zeros((*state.shape[:-1], 1, len(self.action_names)), state.dtype)
         for name in self.relative:
             anchor[..., 0, self.action_names.index(name)] = state[..., self.state_names.index(name)]
         return anchor
+
+    def normalised_chunk(self, targets: np.ndarray, state: np.ndarray) -> np.ndarray:
+        """Absolute (..., steps, action) targets as the network sees them from `state`."""
+        return self.action_range.normalise(targets - self.anchor(state))
 
     def prompt_bins(self, state: np.ndarray) -> np.ndarray | None:
         """The state as the prompt spells it, if it does."""
@@ -130,6 +142,12 @@ class PolicySpec:
             if narrow
             else ""
         )
+
+
+def check_robot(trained_for: Sequence[str], name: str) -> None:
+    if all(trained_for) and name not in trained_for:
+        listed = " and ".join(map(repr, trained_for))
+        raise Pi05Error(f"the model was trained for the robot {listed}, and cannot drive {name!r}")
 
 
 def _plain(value: Any) -> Any:

@@ -9,17 +9,36 @@ from pathlib import Path
 import numpy as np
 
 from pi05_ros.errors import Pi05Error
+from pi05_ros.files import write_atomically
 from pi05_ros.policy.prompts import STATE_BINS, Answer, clean_text, prompt_text
 
 PAD, EOS, BOS = 0, 1, 2
+_LISTED_WORDS = 200
 
 
 class Tokenizer(ABC):
+    """Attributes:
+    FILE: its name in a checkpoint's folder.
+    """
+
+    FILE: str
+
+    @abstractmethod
+    def content(self) -> bytes:
+        """That of its file."""
+
+    def save(self, folder: Path) -> None:
+        write_atomically(folder / self.FILE, self.content())
+
     @abstractmethod
     def encode(self, text: str) -> list[int]: ...
 
     @abstractmethod
     def decode(self, tokens: Sequence[int]) -> str: ...
+
+    def piece(self, token: int) -> str:
+        """How a token is written, even a mark such as BOS."""
+        return self.decode([token])
 
     def prompt(self, text: str, bins: np.ndarray | None, answer: Answer) -> list[int]:
         """π0.5's own: spelled out, digits and all. With no `bins`, the text and a newline."""
@@ -42,17 +61,26 @@ class SentencePieceTokenizer(Tokenizer):
     def decode(self, tokens: Sequence[int]) -> str:
         return str(self._processor.decode(list(tokens))).strip()
 
-    def save(self, folder: Path) -> None:
-        (folder / self.FILE).write_bytes(self._processor.serialized_model_proto())
+    def piece(self, token: int) -> str:
+        return str(self._processor.id_to_piece(token))
+
+    def content(self) -> bytes:
+        return bytes(self._processor.serialized_model_proto())
 
 
 class JsonTokenizer(Tokenizer):
     """Hugging Face's `tokenizer.json`, which LeRobot saves."""
 
+    FILE = "tokenizer.json"
+
     def __init__(self, path: Path) -> None:
         import tokenizers
 
         self._tokenizer = tokenizers.Tokenizer.from_file(path).compile()
+        self._content = path.read_bytes()
+
+    def content(self) -> bytes:
+        return self._content
 
     def encode(self, text: str) -> list[int]:
         """Something like "<eos>" in a prompt stays text."""
@@ -82,8 +110,9 @@ class WordTokenizer(Tokenizer):
         self.first_state_token = len(self._pieces)
 
     @classmethod
-    def fit(cls, texts: Iterable[str]) -> "WordTokenizer":
-        return cls(sorted({word for text in texts for word in cls._split(text)}))
+    def fit(cls, texts: Iterable[str], known: Sequence[str] = ()) -> "WordTokenizer":
+        """The `known` words keep their ids."""
+        return cls([*known, *sorted({word for text in texts for word in cls._split(text)} - set(known))])
 
     @staticmethod
     def _split(text: str) -> list[str]:
@@ -97,19 +126,20 @@ class WordTokenizer(Tokenizer):
         if not words:
             raise Pi05Error(f"{text[:40]!r} has no words")
         if unknown := [word for word in words if word not in self._ids]:
-            raise Pi05Error(f"the model does not know the word {unknown[0][:40]!r}; it knows: {' '.join(self.words)}")
+            listed = [word for word in self.words if not re.fullmatch(r"loc\d{4}", word)][:_LISTED_WORDS]
+            raise Pi05Error(f"the model does not know the word {unknown[0][:40]!r}; it knows: {' '.join(listed)}")
         return [self._ids[word] for word in words]
 
     def prompt(self, text: str, bins: np.ndarray | None, answer: Answer) -> list[int]:
-        assert bins is not None
-        state = self.first_state_token + np.arange(len(bins)) * STATE_BINS + bins + 1
-        return [BOS, *state.tolist(), *self.encode(text), self._ids[f"<{answer}>"]]
+        state = [] if bins is None else (self.first_state_token + np.arange(len(bins)) * STATE_BINS + bins + 1).tolist()
+        mark = f"<{answer}>"
+        return [BOS, *state, *self.encode(text), *([self._ids[mark]] if mark in self._ids else self.encode(answer))]
 
     def decode(self, tokens: Sequence[int]) -> str:
         return " ".join(self._pieces[token] if token < len(self._pieces) else "<state>" for token in tokens)
 
-    def save(self, folder: Path) -> None:
-        (folder / self.FILE).write_text(json.dumps(self.words) + "\n", encoding="utf-8")
+    def content(self) -> bytes:
+        return f"{json.dumps(self.words)}\n".encode()
 
 
 def read_tokenizer(path: Path) -> Tokenizer:

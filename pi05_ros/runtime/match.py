@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 from pi05_ros.errors import Pi05Error
-from pi05_ros.policy.spec import PolicySpec
+from pi05_ros.policy.spec import PolicySpec, check_robot
 from pi05_ros.robot.description import Robot
 from pi05_ros.robot.mapping import Actions, Dimensions
 
@@ -30,8 +30,7 @@ class Match:
 
     def __init__(self, spec: PolicySpec, robot: Robot) -> None:
         self.spec, self.robot, self.action_names = spec, robot, robot.action_names
-        if spec.robot and spec.robot != robot.name:
-            raise Pi05Error(f"the model was trained for the robot {spec.robot!r}, and cannot drive {robot.name!r}")
+        check_robot([spec.robot], robot.name)
         if "end_effector" in spec.spaces:
             raise Pi05Error(f"the model moves an end effector, but {robot.name} takes joint commands")
         try:

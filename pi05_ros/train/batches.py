@@ -1,98 +1,149 @@
-"""Draws training batches, through the same normalisation, prompts and resizing that serve."""
+"""Packs a step's examples into tensors, ahead of the trainer."""
 
+import os
+from collections import deque
+from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from itertools import islice
+from typing import NamedTuple
 
 import numpy as np
 import torch
 from torch import Tensor
 
-from pi05_ros.data.reader import Frames
-from pi05_ros.model.flow import sample_times
-from pi05_ros.policy.checkpoint import Checkpoint
-from pi05_ros.policy.images import letterbox
-from pi05_ros.policy.prompts import state_bins
-from pi05_ros.policy.tokenizers import EOS, PAD, WordTokenizer
+from pi05_ros.model.config import NetworkConfig
+from pi05_ros.model.fast import Fast
+from pi05_ros.model.flow import flow_times
+from pi05_ros.policy.tokenizers import PAD
+from pi05_ros.train.examples import Example, Examples, View
+from pi05_ros.train.mixture import Mixture, Pick
 from pi05_ros.train.recipe import Recipe
 
-Batch = dict[str, Tensor]
+GOAL_WIDTH = 4
+_AHEAD = 2  # steps
+_MAX_OBJECTS = 12  # in one image's heat map
+_THREADED_PIXELS = 160  # a side; smaller images take less time than a thread's switch
+
+Group = dict[str, Tensor]
+
+
+class Batch(NamedTuple):
+    """One pass's share of a step.
+
+    Attributes:
+        pictures: `images` and their `slots`; for the heat map, their `boxes` and `weights`.
+        groups: examples of one shape. Each has `views` into the images, a `prompt` and a `weight`, which is
+            its share of the whole step; and any of `answer`, `goal`, `actions`, `noise`, `time` and `prefix_steps`.
+    """
+
+    pictures: Group
+    groups: list[Group]
+
+    def to(self, device: str) -> "Batch":
+        moved = [{key: tensor.to(device) for key, tensor in it.items()} for it in (self.pictures, *self.groups)]
+        return Batch(moved[0], moved[1:])
 
 
 class Batches:
-    """Batch `step` depends only on the seed and `step`, so a resumed run sees what an unbroken one would.
+    """A step has the same examples however many processes and accumulated passes share it."""
 
-    Every frame of a batch teaches actions. The first `subtask_share` of them also teach subtasks, and
-    are drawn from the frames whose subtask differs from their task. All batches have the same shapes.
-    """
-
-    def __init__(self, frames: Frames, checkpoint: Checkpoint, tokenizer: WordTokenizer, recipe: Recipe) -> None:
-        self._frames, self._tokenizer, self._recipe = frames, tokenizer, recipe
-        self._spec, self._config = checkpoint.spec, checkpoint.network
-        self._bins = state_bins(self._spec.state_range.normalise(frames.arrays["observation.state"]))
-        self._planned = np.flatnonzero([task != sub for task, sub in zip(frames.tasks, frames.subtasks, strict=True)])
-        self._answers = {text: [*tokenizer.encode(text), EOS] for text in set(frames.subtasks)}
-        self._answer_length = max(map(len, self._answers.values()))
-        self._action_length, self._task_length = (
-            max(len(tokenizer.prompt(text, self._bins[0], "Action")) for text in set(texts))
-            for texts in (frames.subtasks, frames.tasks)
+    def __init__(
+        self,
+        examples: Examples,
+        config: NetworkConfig,
+        recipe: Recipe,
+        labels: Sequence[str],
+        rank: int,
+        processes: int,
+    ) -> None:
+        self._examples, self._config, self._recipe = examples, config, recipe
+        self._labels, self._rank, self._processes = (
+            {label: index for index, label in enumerate(labels)},
+            rank,
+            processes,
         )
-        self._decoders = ThreadPoolExecutor(torch.get_num_threads())
+        self._decoders = ThreadPoolExecutor(min(len(os.sched_getaffinity(0)), 8))
 
-    def __getitem__(self, step: int) -> Batch:
-        recipe, spec, arrays = self._recipe, self._spec, self._frames.arrays
-        rng = np.random.default_rng([recipe.seed, step])
-        rows = rng.integers(len(self._frames), size=recipe.batch_size)
-        planned = rows[: max(round(recipe.batch_size * recipe.subtask_share), 1) if len(self._planned) else 0]
-        planned[:] = rng.choice(self._planned, len(planned))
-        views = [(row, name) for row in rows for name in spec.action_cameras]
-        views += [(row, name) for row in planned for name in spec.cameras if name not in spec.action_cameras]
-        view_rows, slots = np.array([(row, spec.cameras.index(name)) for row, name in views]).T
+    def ahead(self, steps: range, mixture: Mixture, fast: Fast | None) -> Iterator[list[Batch]]:
+        with ThreadPoolExecutor(1) as thread:
+            coming = (thread.submit(self.step, step, mixture, fast) for step in steps)
+            queue = deque(islice(coming, _AHEAD))
+            while queue:
+                batches = queue.popleft().result()
+                queue.extend(islice(coming, 1))
+                yield batches
 
-        chunks = arrays["action_chunk"][rows] - spec.anchor(arrays["observation.state"][rows])
-        actions = np.zeros((*chunks.shape[:2], self._config.action_dim), np.float32)
-        actions[..., : chunks.shape[2]] = spec.action_range.normalise(chunks)
-        prompts = [self._tokenizer.prompt(self._frames.subtasks[row], self._bins[row], "Action") for row in rows]
-        batch = {
-            "images": self._images(views),
-            "slots": slots,
-            "tokens": _pad(prompts, self._action_length),
+    def step(self, step: int, mixture: Mixture, fast: Fast | None) -> list[Batch]:
+        """This process's passes."""
+        shapes: dict[tuple[bool, int], list[Pick]] = {}
+        for pick in mixture.picks(step):
+            shapes.setdefault(self._examples.shape(pick), []).append(pick)
+        pieces, batches = self._processes * self._recipe.accumulation, []
+        for first in range(0, pieces, self._processes):
+            # Sharded weights are fetched together, so each process runs every group, if only on a weightless example.
+            groups = [(it[first + self._rank :: pieces], it[0]) for it in shapes.values() if len(it) > first]
+            if groups:
+                batches.append(self._batch(groups, step, fast))
+        return batches
+
+    def _batch(self, groups: list[tuple[list[Pick], Pick]], step: int, fast: Fast | None) -> Batch:
+        places: dict[View, int] = {}
+        packed, weights = [], []
+        for picks, spare in groups:
+            examples = [self._examples.make(pick, step, fast) for pick in picks or [spare]]
+            views = np.array([[places.setdefault(view, len(places)) for view in it.views] for it in examples])
+            weight = np.full(len(examples), bool(picks) / self._recipe.batch_size, np.float32)
+            packed.append(_tensors({"views": views, "weight": weight} | self._group(examples, picks or [spare])))
+            weights.append((views.ravel(), weight[0] / views.shape[1]))
+        pictures = {"images": self._images(list(places), step), "slots": np.array([view.slot for view in places])}
+        if self._labels:
+            pictures |= self._heat_maps(list(places), weights, step)
+        return Batch(_tensors(pictures), packed)
+
+    def _group(self, examples: list[Example], picks: list[Pick]) -> dict[str, np.ndarray]:
+        group, config = {"prompt": _padded([it.prompt for it in examples])}, self._config
+        if examples[0].answer:
+            group["answer"] = _padded([it.answer for it in examples])
+        if self._recipe.goal_weight:
+            unknown = np.full(GOAL_WIDTH, np.nan)
+            group["goal"] = np.array([unknown if it.goal is None else it.goal for it in examples], np.float32)
+        if examples[0].actions is None:
+            return group
+        actions = np.zeros((len(examples), config.horizon, config.action_dim), np.float32)
+        for row, example in zip(actions, examples, strict=True):
+            assert example.actions is not None
+            row[:, : example.actions.shape[1]] = example.actions
+        if self._examples.pins:
+            group["prefix_steps"] = np.array([it.prefix_steps for it in examples])
+        draws, rngs = self._recipe.noise_draws, [np.random.default_rng([pick.seed, 1]) for pick in picks]
+        return group | {
             "actions": actions,
-        }
-        if len(planned):
-            # For each planned frame, where each of its cameras lies in `images`.
-            place = {view: index for index, view in enumerate(views)}
-            questions = [self._tokenizer.prompt(self._frames.tasks[row], self._bins[row], "Subtask") for row in planned]
-            answers = [self._answers[self._frames.subtasks[row]] for row in planned]
-            joined = [question + answer[:-1] for question, answer in zip(questions, answers, strict=True)]
-            batch |= {
-                "subtask_views": np.array([[place[row, name] for name in spec.cameras] for row in planned]),
-                "subtask_tokens": _pad(joined, self._task_length + self._answer_length - 1),
-                "question_lengths": np.array(list(map(len, questions))),
-                "answers": _pad(answers, self._answer_length),
-            }
-        if "boxes" in arrays:
-            batch["boxes"] = arrays["boxes"][view_rows, slots]
-        if "goal" in arrays:
-            batch["goal"] = arrays["goal"][rows]
-        if "prefix_steps" in arrays:
-            batch["prefix_steps"] = arrays["prefix_steps"][rows]
-        generator = torch.Generator().manual_seed(int(rng.integers(2**63)))
-        draws = recipe.noise_draws * recipe.batch_size
-        return {key: torch.from_numpy(np.ascontiguousarray(value)) for key, value in batch.items()} | {
-            "noise": torch.randn((draws, *actions.shape[1:]), generator=generator),
-            "time": sample_times(draws, generator),
+            "noise": np.stack([rng.standard_normal((draws, *actions.shape[1:]), np.float32) for rng in rngs], 1),
+            "time": flow_times(np.stack([rng.random(draws, np.float32) for rng in rngs], 1)),
         }
 
-    def _images(self, views: list[tuple[int, str]]) -> np.ndarray:
-        size = self._config.vision.image_size
-        images = np.empty((len(views), size, size, 3), np.uint8)
+    def _images(self, views: list[View], step: int) -> np.ndarray:
+        each = self._decoders.map if self._config.vision.image_size > _THREADED_PIXELS else map
+        return np.stack(list(each(self._examples.image, views, [step] * len(views))))
 
-        def fill(indices: np.ndarray) -> None:
-            for index in indices:
-                images[index] = letterbox(self._frames.image(*views[index]), size)
+    def _heat_maps(
+        self, views: list[View], weights: list[tuple[np.ndarray, float]], step: int
+    ) -> dict[str, np.ndarray]:
+        boxes, shares = np.full((len(views), _MAX_OBJECTS, 5), -1, np.float32), np.zeros(len(views), np.float32)
+        for places, weight in weights:
+            np.add.at(shares, places, weight)
+        for index, view in enumerate(views):
+            shares[index] *= bool(view.data.labels)
+            known = [it for it in self._examples.boxes(view, step) if it[0] in self._labels]
+            for row, (label, edges) in zip(boxes[index], known, strict=False):
+                row[0], row[1:] = self._labels[label], edges
+        return {"boxes": boxes, "weights": shares}
 
-        list(self._decoders.map(fill, np.array_split(range(len(views)), torch.get_num_threads())))
-        return images
 
-
-def _pad(sequences: list[list[int]], length: int) -> np.ndarray:
+def _padded(sequences: list[list[int]]) -> np.ndarray:
+    length = max(map(len, sequences))
     return np.array([sequence + [PAD] * (length - len(sequence)) for sequence in sequences])
+
+
+def _tensors(arrays: dict[str, np.ndarray]) -> Group:
+    return {key: torch.from_numpy(array) for key, array in arrays.items()}

@@ -1,68 +1,89 @@
-"""Muon for the hidden matrices, and AdamW for the rest."""
+"""AdamW, with Muon for the hidden matrices if the recipe says so; and a moving average of the weights."""
+
+from collections.abc import Iterator
 
 import torch
 from torch import Tensor, nn
 
 from pi05_ros.train.recipe import Recipe
+from pi05_ros.train.team import shared_like, whole
 
 _EDGES = ("embedding", "cameras", "positions", "_head", "action_out", "modulator", "stem.0")
+_DECAY_SHARE = 0.7
+
+
+def rate_share(step: int, stage: range, steps: int, warm_up_steps: int) -> float:
+    """The rate warms up anew in each stage, and falls to zero over most of the last."""
+    rise = (step - stage.start + 1) / min(warm_up_steps, max(len(stage) // 4, 1))
+    return min(rise, 1.0, (steps - step) / (_DECAY_SHARE * len(stage)) if stage.stop == steps else 1.0)
 
 
 class Optimiser:
-    def __init__(self, model: nn.Module, recipe: Recipe, steps: int) -> None:
-        self._recipe, self._steps = recipe, steps
-        self._parameters = list(model.parameters())
-        hidden = {
-            name: parameter
-            for name, parameter in model.named_parameters()
-            if parameter.dim() > 1 and not any(edge in name for edge in _EDGES)
-        }
-        # Muon takes only matrices, so it is given each convolution's memory as one.
-        self._matrices = [(parameter, _as_matrix(parameter.detach())) for parameter in hidden.values()]
-        self._optimisers = {
-            "muon": torch.optim.Muon(
-                [matrix for _, matrix in self._matrices],
-                weight_decay=recipe.weight_decay,
-                adjust_lr_fn="match_rms_adamw",
-            ),
-            "adam": torch.optim.AdamW(
-                [parameter for name, parameter in model.named_parameters() if name not in hidden],
-                betas=(0.9, 0.95),
-                weight_decay=0.0,
-                fused=True,
-            ),
-        }
+    """Attributes:
+    served: each trained parameter's value for a checkpoint, which is its average if one is kept.
+    """
 
-    def step(self, step: int) -> None:
-        """Applies and clears the gradients. The rate warms up, holds, and falls to zero over the last 70%."""
-        share = min((step + 1) / self._recipe.warm_up_steps, 1.0, (1 - step / self._steps) / 0.7)
-        nn.utils.clip_grad_norm_(self._parameters, 1.0, error_if_nonfinite=True, foreach=True)
-        for parameter, matrix in self._matrices:
-            matrix.grad = None if parameter.grad is None else _as_matrix(parameter.grad)
-        for optimiser in self._optimisers.values():
-            optimiser.param_groups[0]["lr"] = self._recipe.learning_rate * share
+    def __init__(self, model: nn.Module, recipe: Recipe) -> None:
+        self._recipe = recipe
+        self._trained: dict[str, Tensor] = {name: it for name, it in model.named_parameters() if it.requires_grad}
+        self.served = {name: it.detach().clone() for name, it in self._trained.items()} if recipe.ema else self._trained
+        hidden = [
+            name for name, it in self._trained.items() if it.dim() > 1 and not any(edge in name for edge in _EDGES)
+        ]
+        # Muon takes only whole matrices, so it is given each convolution as one, and a copy of what is sharded.
+        self._matrices = {name: whole(self._trained[name]).flatten(1) for name in hidden if recipe.optimiser == "muon"}
+        rest = [name for name in self._trained if name not in self._matrices]
+        groups = [
+            {"params": [self._trained[name] for name in rest if (name in hidden) == decays], "weight_decay": decay}
+            for decays, decay in ((True, recipe.weight_decay), (False, 0.0))
+        ]
+        adam = torch.optim.AdamW(groups, betas=(0.9, 0.95), fused=True)
+        self._optimisers: list[torch.optim.Optimizer] = [adam]
+        self._owners = {name: (self._optimisers[0], self._trained[name]) for name in rest}
+        if self._matrices:
+            matrices = list(self._matrices.values())
+            muon = torch.optim.Muon(matrices, weight_decay=recipe.weight_decay, adjust_lr_fn="match_rms_adamw")
+            self._optimisers.append(muon)
+            self._owners |= {name: (muon, matrix) for name, matrix in self._matrices.items()}
+
+    @torch.no_grad()
+    def step(self, step: int, rate: float) -> float:
+        """Applies and clears the gradients, and returns their norm. If that is not finite, nothing changes."""
+        norm = whole(nn.utils.clip_grad_norm_(list(self._trained.values()), 1.0, foreach=True))
+        if not norm.isfinite():
+            return float(norm)
+        for name, matrix in self._matrices.items():
+            matrix.grad = None if (grad := self._trained[name].grad) is None else whole(grad).flatten(1)
+        for optimiser in self._optimisers:
+            for group in optimiser.param_groups:
+                group["lr"] = rate
             optimiser.step()
-        for parameter in self._parameters:
+        for name, matrix in self._matrices.items():
+            self._trained[name].copy_(shared_like(matrix.view(self._trained[name].shape), self._trained[name]))
+        for name, parameter in self._trained.items():
             parameter.grad = None
+            if self._recipe.ema:  # at first it forgets quickly, or the starting weights would linger
+                self.served[name].lerp_(parameter, 1 - min(self._recipe.ema, (1 + step) / (10 + step)))
+        return float(norm)
 
-    def tensors(self) -> dict[str, Tensor]:
-        return {
-            f"{name}.{index}.{key}": tensor.contiguous()
-            for name, optimiser in self._optimisers.items()
-            for index, state in optimiser.state_dict()["state"].items()
-            for key, tensor in state.items()
-        }
+    def tensors(self) -> Iterator[tuple[str, Tensor]]:
+        """All that a run needs to go on."""
+        for name, parameter in self._trained.items():
+            optimiser, stepped = self._owners[name]
+            kept = {"model": parameter} | optimiser.state.get(stepped, {})
+            kept |= {"average": self.served[name]} if self._recipe.ema else {}
+            yield from ((f"{key}.{name}", whole(tensor)) for key, tensor in kept.items())
 
-    def restore(self, tensors: dict[str, Tensor]) -> None:
+    @torch.no_grad()
+    def restore(self, tensors: Iterator[tuple[str, Tensor]]) -> None:
         """The inverse of `tensors`."""
-        for name, optimiser in self._optimisers.items():
-            state: dict[int, dict[str, Tensor]] = {}
-            for path, tensor in tensors.items():
-                owner, index, key = path.split(".")
-                if owner == name:
-                    state.setdefault(int(index), {})[key] = tensor
-            optimiser.load_state_dict(optimiser.state_dict() | {"state": state})
-
-
-def _as_matrix(tensor: Tensor) -> Tensor:
-    return tensor.view(len(tensor), -1)
+        for path, tensor in tensors:
+            key, name = path.split(".", 1)
+            (optimiser, stepped), parameter = self._owners[name], self._trained[name]
+            if key in ("model", "average"):
+                (parameter if key == "model" else self.served[name]).copy_(shared_like(tensor, parameter))
+            else:
+                placed = shared_like(tensor, stepped) if tensor.dim() else tensor.to(stepped.device)
+                optimiser.state[stepped][key] = placed.clone()
+            if key == "model" and name in self._matrices:
+                stepped.copy_(tensor.flatten(1))

@@ -1,119 +1,111 @@
-"""The training loop."""
+"""A training run, from its settings to its checkpoint."""
 
-import json
 import shutil
-from collections.abc import Sequence
-from dataclasses import replace
+from contextlib import closing
 from pathlib import Path
+from typing import Any
 
 import torch
-from safetensors import safe_open
-from safetensors.torch import load_file, save
-from tqdm import tqdm
 
-from pi05_ros.data.reader import Frames
-from pi05_ros.engines.devices import has_bfloat16
 from pi05_ros.errors import Pi05Error
-from pi05_ros.files import write_atomically
-from pi05_ros.model.config import SIZES
+from pi05_ros.model.fast import Fast
 from pi05_ros.policy.checkpoint import Checkpoint
-from pi05_ros.policy.formats.own import save_own
-from pi05_ros.policy.sources import open_checkpoint
+from pi05_ros.policy.spec import PolicySpec
 from pi05_ros.policy.tokenizers import WordTokenizer
 from pi05_ros.train.batches import Batches
+from pi05_ros.train.contract import describe, image_fit, sample
+from pi05_ros.train.examples import Examples
+from pi05_ros.train.learner import Learner, compute_dtype
+from pi05_ros.train.lora import add_adapters
+from pi05_ros.train.mixture import Mixture, Source, open_sources
 from pi05_ros.train.objective import Objective
-from pi05_ros.train.optimiser import Optimiser
-from pi05_ros.train.recipe import Recipe
-from pi05_ros.train.setup import describe, fresh_network
+from pi05_ros.train.optimiser import rate_share
+from pi05_ros.train.progress import Progress
+from pi05_ros.train.recipe import ACTION_KINDS, Recipe
+from pi05_ros.train.saving import LOGS, RunFolder, carry_heads, stored_fast
+from pi05_ros.train.start import EXPERT, Start, first_network
+from pi05_ros.train.team import Team
 
-STATE_FILE = "training_state.safetensors"
 _SHORTEST_COMPILED_RUN = 1000  # steps; a shorter run would not win back the compiler's minutes
+_FAST_CHUNKS = 1000  # of each robot, to fit the vocabulary on
+_MAY_CHANGE = {"save_every", "compile", "accumulation", "gradient_checkpointing"}  # when a run is resumed
 
 
-def train(
-    datasets: Sequence[Path], size: str, steps: int, out: Path, recipe: Recipe, device: str, init: Path | None = None
-) -> None:
+def train(start: Start, recipe: Recipe, steps: int, out: Path, team: Team) -> None:
     """Leaves a checkpoint in `out`. Run again with the same arguments, it resumes from its last save."""
-    settings = recipe.model_dump(exclude={"save_every", "compile"}) | {"size": size, "steps": steps}
-    settings |= {"datasets": [str(path.resolve()) for path in datasets], "init": init and str(init.resolve())}
-    run = json.dumps(settings, sort_keys=True)
-    first_step = _saved_step(out, run)
-    frames = Frames(datasets)
-    checkpoint = describe(frames, SIZES[size], recipe, out)
-    if init:
-        checkpoint = _continuing(open_checkpoint(init), checkpoint)
-    tokenizer = checkpoint.tokenizer
-    if not isinstance(tokenizer, WordTokenizer):
-        raise Pi05Error(f"{init} has no word vocabulary, which training needs")
+    recipe = recipe.for_network(start.network)
+    if recipe.lora_rank and not start.weights:
+        raise Pi05Error("LoRA adapts a trained checkpoint, so it needs --init")
+    if not all(spans := recipe.stage_steps(steps)):
+        raise Pi05Error(f"{steps} steps leave none for one of the recipe's {len(spans)} stages")
+    sources = open_sources(recipe, image_fit(start, recipe))
+    folder = RunFolder(out, _settings(start, recipe, steps, sources), team)
+    mixtures = [Mixture(sources, stage, recipe) for stage in recipe.stages]
+    checkpoint, specs = describe(start, mixtures, recipe, out)
+    labels = list(dict.fromkeys(label for it in sources for label in it.data.labels if recipe.heat_map_weight))
+    batches = Batches(Examples(checkpoint, specs, recipe), checkpoint.network, recipe, labels, team.rank, team.size)
+    with closing(Progress(None if team.rank else out / LOGS, folder.step, steps)) as progress:
+        fast = _fast(start, recipe, sources, specs, progress) if any(stage.fast for stage in recipe.stages) else None
+        objective = _objective(start, checkpoint, recipe, len(labels), team.device)
+        compiled = recipe.compile and steps >= _SHORTEST_COMPILED_RUN and team.size == 1 and shutil.which("g++")
+        learner = Learner(objective, recipe, team, bool(compiled))
+        if folder.step:
+            folder.restore(learner.optimiser)
+        for stage, span, mixture in zip(recipe.stages, spans, mixtures, strict=True):
+            if left := range(max(span.start, folder.step), span.stop):
+                progress.say(f"steps {left.start + 1} to {left.stop}: {mixture}")
+            coming = progress.timed(batches.ahead(left, mixture, fast if stage.fast else None))
+            for passes, step in zip(coming, left, strict=True):
+                rate = recipe.learning_rate * rate_share(step, span, steps, recipe.warm_up_steps)
+                figures = learner.step(step, passes, stage.flow_weight or 0.0, rate)
+                progress.note(step + 1, figures | {"learning_rate": rate})
+                if (step + 1) % recipe.save_every == 0 or step + 1 == steps:
+                    folder.save_state(step + 1, learner.optimiser, fast)
+                    folder.save_checkpoint(checkpoint, objective, learner.optimiser, recipe.flows(stage))
+        if folder.step == steps:  # it may have been killed between its two last writes
+            folder.save_checkpoint(checkpoint, objective, learner.optimiser, recipe.flows(recipe.stages[-1]))
+        progress.say(f"wrote {out}; {progress.waiting_share:.1%} of the steps' time was spent waiting for data")
 
+
+def _settings(start: Start, recipe: Recipe, steps: int, sources: list[Source]) -> dict[str, Any]:
+    """What must be the same for a run to resume."""
+    data = [(it.kind, it.entry.model_dump(exclude={"path"}), it.data.fingerprint) for it in sources]
+    origin = {"init": start.folder and start.folder.resolve(), "network": [repr(start.network)]}
+    return recipe.model_dump(exclude=_MAY_CHANGE | {"data"}) | origin | {"steps": steps, "data": data}
+
+
+def _fast(
+    start: Start, recipe: Recipe, sources: list[Source], specs: dict[str, PolicySpec], progress: Progress
+) -> Fast:
+    """A run that goes on from another keeps that one's tokens."""
+    chunks = {}
+    for name, spec in specs.items():
+        if own := [it for it in sources if it.kind in ACTION_KINDS and it.robot == name]:
+            states, raw = sample(own, spec.horizon, _FAST_CHUNKS)
+            chunks[name] = list(spec.normalised_chunk(raw, states))
+    fast = stored_fast(start.folder)
+    if not fast or fast.size > recipe.fast_vocabulary:
+        fast = Fast.fit((chunk for some in chunks.values() for chunk in some), recipe.fast_vocabulary)
+    for name, some in chunks.items():
+        line = "{tokens:.0f} tokens a chunk, {compression:.1f} values a token, RMS error {rms_error:.4f} of ±1"
+        progress.say(f"FAST for {name or 'the robot'}: {line.format(**fast.report(some))}")
+    return fast
+
+
+def _objective(start: Start, checkpoint: Checkpoint, recipe: Recipe, box_labels: int, device: str) -> Objective:
+    """A stage of tokens alone leaves any old expert behind, so the stage after it gets a fresh one."""
     torch.manual_seed(recipe.seed)
-    network = fresh_network(checkpoint.network, tokenizer.first_state_token)
-    objective = Objective(
-        network,
-        recipe,
-        len(checkpoint.spec.action_cameras),
-        box_labels=len(frames.features["boxes"]["info"]["labels"]) if "boxes" in frames.arrays else 0,
-        goal_width=frames.arrays["goal"].shape[1] if "goal" in frames.arrays else 0,
-    ).to(device)
-    optimiser = Optimiser(objective, recipe, steps)
-    if first_step:
-        objective.load_state_dict(_stored(out, "model."))
-        optimiser.restore(_stored(out, "optimiser."))
-    elif init and (init / STATE_FILE).is_file():
-        objective.load_state_dict(_stored(init, "model."))
-    elif init:
-        network.load_state_dict(open_checkpoint(init).load_network(torch.float32, device).state_dict())
-
-    batches = Batches(frames, checkpoint, tokenizer, recipe)
-    compiled = recipe.compile and steps >= _SHORTEST_COMPILED_RUN and shutil.which("g++")
-    losses_of = (
-        torch.compile(objective, dynamic=False, options={"cpp.use_decompose_tanh": True}) if compiled else objective
+    fresh_expert, tokenizer = not recipe.flows(recipe.stages[0]), checkpoint.tokenizer
+    network = first_network(
+        start, checkpoint, compute_dtype(recipe, device) if recipe.lora_rank else torch.float32, fresh_expert
     )
-    means: dict[str, float] = {}
-    progress = tqdm(range(first_step, steps), initial=first_step, total=steps, unit="step", mininterval=2)
-    for step in progress:
-        with torch.autocast(torch.device(device).type, torch.bfloat16, enabled=has_bfloat16(device)):
-            losses = losses_of({key: tensor.to(device) for key, tensor in batches[step].items()})
-        total = torch.stack(list(losses.values())).sum()
-        if not total.isfinite():
-            raise Pi05Error(f"the loss is not finite at step {step}; lower the recipe's learning_rate")
-        total.backward()
-        assert network.embedding.weight.grad is not None
-        network.embedding.weight.grad[tokenizer.first_state_token :] = 0  # state tokens stay smooth
-        optimiser.step(step)
-        means = {name: 0.98 * means.get(name, loss.item()) + 0.02 * loss.item() for name, loss in losses.items()}
-        progress.set_postfix(means, refresh=False)
-        if (step + 1) % recipe.save_every == 0 or step + 1 == steps:
-            state = {f"model.{name}": tensor for name, tensor in objective.state_dict().items()}
-            state |= {f"optimiser.{name}": tensor for name, tensor in optimiser.tensors().items()}
-            write_atomically(out / STATE_FILE, save(state, {"run": run, "step": str(step + 1)}))
-            save_own(checkpoint, network)
-    save_own(checkpoint, network)  # a run that was killed between its two last writes has no steps left
-
-
-def _saved_step(out: Path, run: str) -> int:
-    """How far this same run has come in `out`. Anything else there is left untouched."""
-    if not (out / STATE_FILE).is_file():
-        if out.exists() and (not out.is_dir() or any(path.suffix != ".partial" for path in out.iterdir())):
-            raise Pi05Error(f"{out} already exists, and holds no run to resume")
-        return 0
-    with safe_open(out / STATE_FILE, "pt") as file:
-        saved = file.metadata()
-    before, now = json.loads(saved["run"]), json.loads(run)
-    if changed := [key for key in now if before.get(key) != now[key]]:
-        key = changed[0]
-        raise Pi05Error(f"{out} holds a run whose {key} is {before.get(key)}, not {now[key]}; choose another folder")
-    return int(saved["step"])
-
-
-def _stored(folder: Path, prefix: str) -> dict[str, torch.Tensor]:
-    tensors = load_file(folder / STATE_FILE)
-    return {name.removeprefix(prefix): tensor for name, tensor in tensors.items() if name.startswith(prefix)}
-
-
-def _continuing(start: Checkpoint, fresh: Checkpoint) -> Checkpoint:
-    """`start`, with its own statistics and vocabulary, if it fits the data that `fresh` describes."""
-    for key in ("robot", "rate_hz", "cameras", "state_names", "action_names"):
-        if (ours := getattr(start.spec, key)) != (theirs := getattr(fresh.spec, key)):
-            raise Pi05Error(f"{start.folder} has {key} {ours}, but the dataset has {theirs}")
-    return replace(start, folder=fresh.folder, spec=replace(start.spec, max_pinned_steps=fresh.spec.max_pinned_steps))
+    words = isinstance(tokenizer, WordTokenizer)
+    if recipe.lora_rank:
+        untrained = fresh_expert or not all(spec.acts for spec in start.specs)
+        add_adapters(
+            network, recipe.lora_rank, [*(EXPERT if untrained else ("action_", "time_")), *["embedding"] * words]
+        )
+    fixed = tokenizer.first_state_token if isinstance(tokenizer, WordTokenizer) else checkpoint.network.vocabulary
+    objective = Objective(network, recipe, box_labels, fixed)
+    carry_heads(start.folder, objective)
+    return objective

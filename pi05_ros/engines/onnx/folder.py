@@ -1,9 +1,7 @@
 """Where graphs are kept: in the user's cache, or with their weights in a folder that stands alone."""
 
 import hashlib
-import os
 import shutil
-import tempfile
 from collections.abc import Callable
 from importlib.metadata import version
 from pathlib import Path
@@ -13,18 +11,18 @@ import torch
 from filelock import FileLock
 
 from pi05_ros import model
-from pi05_ros.errors import Pi05Error
+from pi05_ros.files import new_folder
 from pi05_ros.model.config import NetworkConfig
 from pi05_ros.model.flow import make_schedule
 from pi05_ros.model.network import Network
+from pi05_ros.paths import cache_folder
 
 
 def cached_graphs(config: NetworkConfig) -> Path:
     """The folder of this architecture's graphs, which are exported on first use. They serve any weights."""
     sources = [*sorted(Path(model.__file__).parent.glob("*.py")), Path(__file__).with_name("export.py")]
     recipe = repr((config, version("torch"), version("onnxscript"), [path.read_bytes() for path in sources]))
-    cache = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache")
-    folder = cache / "pi05_ros" / "onnx" / hashlib.sha256(recipe.encode()).hexdigest()[:16]
+    folder = cache_folder("onnx") / hashlib.sha256(recipe.encode()).hexdigest()[:16]
     if not (folder / "flow_step.onnx").is_file():
         from pi05_ros.engines.onnx.export import export_graphs  # slow to import
 
@@ -37,16 +35,12 @@ def cached_graphs(config: NetworkConfig) -> Path:
 
 @torch.no_grad()
 def write_folder(load: Callable[[torch.dtype, str], Network], out: Path) -> None:
-    """The graphs, their weights and the flow steps' tables. `out` appears only once it is whole."""
+    """The graphs, their weights and the flow steps' tables."""
     from pi05_ros.engines.onnx.export import export_weights
 
-    if out.exists():
-        raise Pi05Error(f"{out} already exists")
-    network = load(torch.float32, "cpu")
-    out.parent.mkdir(parents=True, exist_ok=True)
-    with tempfile.TemporaryDirectory(dir=out.parent) as scratch:
-        folder = shutil.copytree(cached_graphs(network.config), Path(scratch, "out"), ignore=lambda *_: ["lock"])
+    with new_folder(out) as folder:
+        network = load(torch.float32, "cpu")
+        shutil.copytree(cached_graphs(network.config), folder, ignore=lambda *_: ["lock"], dirs_exist_ok=True)
         export_weights(network, folder)
         schedule = make_schedule(network, network.config.flow_steps)
         np.savez(folder / "schedule.npz", **{name: table.numpy() for name, table in schedule._asdict().items()})
-        folder.rename(out)

@@ -1,9 +1,12 @@
 """LeRobot's `pi05` folders: `config.json`, `model.safetensors` and two saved processor pipelines."""
 
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 from pi05_ros.errors import Pi05Error
+from pi05_ros.model.config import NetworkConfig
+from pi05_ros.model.weights import Weights
 from pi05_ros.policy.checkpoint import Checkpoint
 from pi05_ros.policy.formats.files import read_json, reading
 from pi05_ros.policy.formats.names import open_weights
@@ -12,7 +15,7 @@ from pi05_ros.policy.formats.vocabulary import find_tokenizer
 from pi05_ros.policy.normalisation import Quantiles
 from pi05_ros.policy.spec import PolicySpec
 
-_STATE, _IMAGES = "observation.state", "observation.images."
+STATE, IMAGES = "observation.state", "observation.images."
 _RELATIVE_STEPS = ("relative_actions_processor", "delta_actions_processor")
 _KNOWN_STEPS = {
     *_RELATIVE_STEPS,
@@ -35,27 +38,20 @@ def open_lerobot(
     folder: Path, config: dict[str, Any], preset: str, tokenizer: str | Path | None, vision_heads: int | None
 ) -> Checkpoint:
     with reading(folder / "config.json"):
-        for key, wanted in ({"type": "pi05"} | _FIXED | _FIXED_NUMBERS).items():
-            if config.get(key, wanted) != wanted:
-                raise Pi05Error(f"{key} is {config[key]!r}, but only {wanted!r} is supported")
+        _check_settings(config)
         before, after = (_steps(folder / f"policy_{side}processor.json") for side in ("pre", "post"))
         relative = next((before[name]["config"] for name in _RELATIVE_STEPS if name in before), None)
         _check_release(folder, preset, recorded=relative is not None)
         features = config["input_features"]
         cameras = tuple(
-            key.removeprefix(_IMAGES)
+            key.removeprefix(IMAGES)
             for key, feature in features.items()
-            if feature["type"] == "VISUAL" and not key.startswith(f"{_IMAGES}empty_camera_")
+            if feature["type"] == "VISUAL" and not key.startswith(f"{IMAGES}empty_camera_")
         )
-        (state_width,), (action_width,) = features[_STATE]["shape"], config["output_features"]["action"]["shape"]
+        (state_width,), (action_width,) = features[STATE]["shape"], config["output_features"]["action"]["shape"]
         actions, states, offsets = _names(config, relative or {}, action_width, state_width)
-        network, weights = open_weights(
-            TensorFile(folder / "model.safetensors"),
-            vision_heads,
-            horizon=int(config["chunk_size"]),
-            flow_steps=int(config["num_inference_steps"]),
-            max_text_tokens=int(before["tokenizer_processor"]["config"]["max_length"]),
-        )
+        network, weights = lerobot_weights(folder, config, vision_heads)
+        network = replace(network, max_text_tokens=int(before["tokenizer_processor"]["config"]["max_length"]))
         old = preset == "lerobot_0_4"
         spec = PolicySpec(
             robot="",
@@ -65,7 +61,7 @@ def open_lerobot(
             state_names=states,
             action_names=actions,
             relative=offsets,
-            state_range=_range(folder, before["normalizer_processor"], _STATE, "STATE", state_width),
+            state_range=_range(folder, before["normalizer_processor"], STATE, "STATE", state_width),
             action_range=_range(folder, after["unnormalizer_processor"], "action", "ACTION", action_width),
             writes_subtasks=False,
             max_pinned_steps=int(config.get("rtc_training_max_delay", 0)),
@@ -76,6 +72,23 @@ def open_lerobot(
             prompt_width=int(config["max_state_dim"]) if old else None,
         )
     return Checkpoint(folder, network, spec, find_tokenizer(folder, tokenizer), weights)
+
+
+def lerobot_weights(folder: Path, config: dict[str, Any], vision_heads: int | None) -> tuple[NetworkConfig, Weights]:
+    with reading(folder / "config.json"):
+        _check_settings(config)
+        return open_weights(
+            TensorFile(folder / "model.safetensors"),
+            vision_heads,
+            horizon=int(config["chunk_size"]),
+            flow_steps=int(config["num_inference_steps"]),
+        )
+
+
+def _check_settings(config: dict[str, Any]) -> None:
+    for key, wanted in ({"type": "pi05"} | _FIXED | _FIXED_NUMBERS).items():
+        if config.get(key, wanted) != wanted:
+            raise Pi05Error(f"{key} is {config[key]!r}, but only {wanted!r} is supported")
 
 
 def _steps(path: Path) -> dict[str, Any]:

@@ -14,8 +14,8 @@ PROJECTOR = _ROOT + "paligemma.model.multi_modal_projector.linear"
 LANGUAGE = _ROOT + "paligemma.model.language_model."
 EXPERT = _ROOT + "gemma_expert.model."
 EMBEDDING = _ROOT + "paligemma.lm_head.weight"
-_UNTIED = LANGUAGE + "embed_tokens.weight"  # LeRobot trains this one, and leaves the other behind
-_UNUSED = _ROOT + "gemma_expert.lm_head.weight"
+UNTIED = LANGUAGE + "embed_tokens.weight"  # LeRobot trains this one, and leaves the other behind
+UNUSED = _ROOT + "gemma_expert.lm_head.weight"
 _QKV = ("self_attn.q_proj", "self_attn.k_proj", "self_attn.v_proj")
 _NORMS = ("input_layernorm", "post_attention_layernorm")
 
@@ -74,13 +74,13 @@ def open_weights(store: Store, vision_heads: int | None, **settings: int) -> tup
     nested = any(".vision_model." in name for name in store.shapes)
 
     def spell(name: str) -> str:
-        if name == EMBEDDING and prefix + _UNTIED in store.shapes:
-            name = _UNTIED
+        if name == EMBEDDING and prefix + UNTIED in store.shapes:
+            name = UNTIED
         return prefix + (name if nested else name.replace(".vision_model.", "."))
 
     config = _sizes(store, spell, vision_heads, settings)
     layout = {ours: [spell(name) for name in theirs] for ours, theirs in source_names(config).items()}
-    weights = Weights(store, layout, frozenset((prefix + EMBEDDING, prefix + _UNUSED)))
+    weights = Weights(store, layout, frozenset((prefix + EMBEDDING, prefix + UNUSED)))
     check_weights(config, weights)
     return config, weights
 

@@ -7,7 +7,8 @@ from typing import Any
 import numpy as np
 
 from pi05_ros.errors import Pi05Error
-from pi05_ros.model.weights import Store
+from pi05_ros.model.config import NetworkConfig
+from pi05_ros.model.weights import Store, Weights
 from pi05_ros.policy.checkpoint import Checkpoint
 from pi05_ros.policy.formats.files import read_json, reading
 from pi05_ros.policy.formats.names import open_weights
@@ -31,19 +32,23 @@ def open_openpi(
             state_range=_range(statistics, "state", len(spec.state_names), preset),
             action_range=_range(statistics, "actions", len(spec.action_names), preset),
         )
-    vision_heads = vision_heads or preset.vision_heads
+    network, weights = openpi_weights(folder, preset, vision_heads)
+    spec = replace(spec, action_dim=network.action_dim)
+    return Checkpoint(folder, network, spec, find_tokenizer(folder, tokenizer), weights)
+
+
+def openpi_weights(folder: Path, preset: Preset | None, vision_heads: int | None) -> tuple[NetworkConfig, Weights]:
+    vision_heads = vision_heads or (preset.vision_heads if preset else None)
     store: Store
     if (folder / "model.safetensors").is_file():
         store = TensorFile(folder / "model.safetensors")
     else:
         from pi05_ros.policy.formats.orbax import OrbaxFolder
 
-        store = OrbaxFolder(folder / "params", preset.lora_scale)
+        store = OrbaxFolder(folder / "params", preset.lora_scale if preset else 1.0)
         vision_heads = vision_heads or store.vision_heads
-    sizes = {name: getattr(preset, name) for name in ("horizon", "flow_steps", "max_text_tokens")}
-    network, weights = open_weights(store, vision_heads, **sizes)
-    spec = replace(spec, action_dim=network.action_dim)
-    return Checkpoint(folder, network, spec, find_tokenizer(folder, tokenizer), weights)
+    sizes = {name: getattr(preset, name) for name in ("horizon", "flow_steps", "max_text_tokens") if preset}
+    return open_weights(store, vision_heads, **sizes)
 
 
 def _statistics_file(folder: Path, preset: Preset) -> Path:

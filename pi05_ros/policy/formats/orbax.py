@@ -74,6 +74,8 @@ def _rules() -> Iterator[_Rule]:
 class OrbaxFolder:
     """`lora_scale` is alpha over rank. openpi applies it to attention only."""
 
+    dtype = torch.float32
+
     def __init__(self, path: Path, lora_scale: float) -> None:
         self.path, self._lora_scale = path, lora_scale
         self._rules: dict[str, list[_Rule]] = defaultdict(list)

@@ -1,16 +1,19 @@
-"""Streams a safetensors file."""
+"""Streams and writes safetensors files."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
 import torch
 from safetensors import SafetensorError, safe_open
+from safetensors.torch import save_file
 from torch import Tensor
 
 from pi05_ros.errors import Pi05Error
+
+_LARGE = 1 << 22  # values
 
 
 class TensorFile:
@@ -18,6 +21,10 @@ class TensorFile:
         self.path = path
         with self._open() as file:
             self.shapes = {name: tuple(file.get_slice(name).get_shape()) for name in file.keys()}  # noqa: SIM118
+            large = [name for name, shape in self.shapes.items() if math.prod(shape) > _LARGE]
+            halved = large and all(file.get_slice(name).get_dtype() == "BF16" for name in large)
+            self.dtype = torch.bfloat16 if halved else torch.float32
+            self.metadata: dict[str, str] = file.metadata() or {}
 
     def stream(self, names: set[str], _: torch.dtype = torch.float32) -> Iterator[tuple[str, Tensor]]:
         """The largest come first, while most of their destination is still untouched memory."""
@@ -32,3 +39,13 @@ class TensorFile:
                 yield file
         except (SafetensorError, OSError) as error:
             raise Pi05Error(f"{self.path}: {error}") from None
+
+
+def save_tensors(tensors: Mapping[str, Tensor], path: Path, metadata: dict[str, str] | None = None) -> None:
+    path.touch()
+    mode = path.stat().st_mode  # the library's own file would be for its owner alone
+    try:
+        save_file({name: tensor.contiguous() for name, tensor in tensors.items()}, path, metadata)
+    except SafetensorError as error:
+        raise Pi05Error(f"{path.parent} cannot be written: {error}") from None
+    path.chmod(mode)
