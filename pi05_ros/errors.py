@@ -7,3 +7,7 @@ class Pi05Error(ValueError):
 
 class Unreachable(Pi05Error):
     """A policy server is down, silent or changed. The same call may succeed later."""
+
+
+class UnknownWord(Pi05Error):
+    """A model with a word vocabulary was given a word outside it."""

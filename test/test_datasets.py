@@ -9,12 +9,13 @@ from sets import DATA, set_column, texts, write_captions
 from pi05_ros import Pi05Error
 from pi05_ros.cli import main
 from pi05_ros.data.captions import Captions
-from pi05_ros.data.demonstrations import FPS, demonstrate, features
 from pi05_ros.data.pictures import Fit
 from pi05_ros.data.reader import Frames
+from pi05_ros.data.simulated.demonstrations import FPS, Plan, demonstrate, features
 from pi05_ros.data.videos import VideoReader
 from pi05_ros.data.writer import write_dataset
 from pi05_ros.paths import resource
+from pi05_ros.sim.things import UNSEEN_ITEMS
 
 VIDEO = "videos/observation.images.wrist/chunk-000/file-000.mp4"
 MOMENTS = [(episode, frame) for episode, length in enumerate((40, 25, 33)) for frame in range(length)]
@@ -116,7 +117,7 @@ def test_a_bad_line_of_captions_is_named(tmp_path, line, message):
 
 
 def test_a_dataset_reads_back_as_the_same_seed_makes_it(dataset, robot):
-    episode, frames = demonstrate(robot, 0.0, False, None, 0), Frames(dataset)
+    episode, frames = demonstrate(robot, Plan(), 0), Frames(dataset)
     count = len(episode.tasks)
     assert (texts(frames, "task")[:count], texts(frames, "subtask")[:count]) == (episode.tasks, episode.subtasks)
     for key in ("observation.state", "action", "action_chunk", "boxes", "goal"):
@@ -127,26 +128,45 @@ def test_a_dataset_reads_back_as_the_same_seed_makes_it(dataset, robot):
 
 
 def test_a_delayed_chunk_opens_with_what_was_executed_and_joins_within_the_limits(robot):
-    columns = demonstrate(robot, 0.4, True, None, 7).columns
+    columns = demonstrate(robot, Plan(contrast=0.4, delays=True), 7).columns
     chunks = np.array(columns["action_chunk"])[np.array(columns["prefix_steps"])[:, 0] > 0]
     assert np.abs(np.diff(chunks[:, :, :6], 2, axis=1)).max() * 50**2 < 15.01
 
 
 def test_a_driven_episode_shows_the_model_s_states_with_the_expert_s_labels(robot):
-    driven, scripted = (demonstrate(robot, 0.0, True, model, 7) for model in (str(resource("models", "nano")), None))
+    driven, scripted = (
+        demonstrate(robot, Plan(delays=True, driver=model), 7) for model in (str(resource("models", "nano")), None)
+    )
     assert not np.allclose(driven.columns["observation.state"][4], scripted.columns["observation.state"][4])
     assert set(driven.subtasks) >= {"pick up the cup", "put the cup in the sink", "done"}
 
 
+@pytest.mark.parametrize(("kind", "width"), [("static", 7), ("lab", 4)])
+def test_a_fixed_arm_s_episode_ends_with_its_gripper_closed(tmp_path, kind, width):
+    assert main(["dataset", "--out", str(tmp_path), "--kind", kind, "--episodes", "1"]) == 0
+    frames = Frames(tmp_path)
+    assert (frames.robot, frames.cameras, len(frames.action_names)) == (f"{kind}_arm", ("front", "left_wrist"), width)
+    assert frames.arrays["action"][[0, -1], -1] == pytest.approx([0.08, 0])
+
+
+def test_only_the_simulated_web_shows_the_unseen_kinds(tmp_path, robot):
+    assert main(["dataset", "--out", str(tmp_path / "web"), "--kind", "web", "--episodes", "1"]) == 0
+    captions = Captions(tmp_path / "web" / "lines.jsonl", Fit(128))
+    assert {label for row in range(len(captions)) for label, _ in captions.boxes(row)} > set(UNSEEN_ITEMS)
+    episode = demonstrate(robot, Plan(("follow_language",), contrast=0.3), 0)
+    assert not any(kind in text.lower() for text in (*episode.tasks, *episode.subtasks) for kind in UNSEEN_ITEMS)
+    assert len({text for text in episode.subtasks if text.startswith("pick up the")}) >= 3
+
+
 def test_an_interrupted_dataset_keeps_its_episodes(tmp_path, robot):
-    episode = demonstrate(robot, 0.5, False, None, 5)
+    episode = demonstrate(robot, Plan(contrast=0.5), 5)
 
     def episodes():
         yield episode
         raise KeyboardInterrupt
 
     with pytest.raises(KeyboardInterrupt):
-        write_dataset(tmp_path, episodes(), features(robot, False), FPS, robot.name)
+        write_dataset(tmp_path, episodes(), features(robot, Plan()), FPS, robot.name)
     assert texts(Frames(tmp_path), "subtask") == episode.subtasks
 
 

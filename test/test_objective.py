@@ -86,6 +86,13 @@ def test_a_pinned_prefix_is_given_clean_and_costs_nothing(golden, objective_with
     assert objective(batch, 1.0)["flow"] == before != objective(batch_with(), 1.0)["flow"]
 
 
+def test_the_loss_compiles_as_one_graph(objective_with, batch_with):
+    objective, batch = objective_with(), batch_with(answer=FAST, prefix_steps=torch.tensor([0, 7]))
+    torch.testing.assert_close(
+        torch.compile(objective, backend="eager", fullgraph=True)(batch, 1.0), objective(batch, 1.0)
+    )
+
+
 @pytest.mark.parametrize("seed", range(10))
 def test_augmentation_moves_a_box_with_its_object(seed):
     image = np.zeros((200, 200, 3), np.uint8)

@@ -146,6 +146,7 @@ def test_the_time_limit_runs_from_arming_and_pauses_for_overrides():
     ("event", "outcome"),
     [
         (lambda script: setattr(script, "says", "done"), (True, "the model said it was done")),
+        (lambda script: setattr(script, "says", "i cannot do that"), (False, "the model said that it cannot do that")),
         (lambda script: script.run(10), (False, "it reached its time limit")),
         (lambda script: script.planner.set_task(""), (False, "it was cancelled")),
         (lambda script: script.planner.set_task("tidy"), (False, "another task replaced it")),

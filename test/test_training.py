@@ -85,7 +85,7 @@ def test_a_mixture_draws_each_kind_by_its_weight_and_spells_it_as_it_will_serve(
     checkpoint, specs = describe(open_start(), [mixture], recipe, tmp_path)
     examples, decode, spelled = Examples(checkpoint, specs, recipe), checkpoint.tokenizer.decode, set()
     for pick in picks[:400]:
-        example = examples.make(pick, 0, None)
+        example = examples.make(pick, None)
         spelled.add((pick.source.kind, decode(example.prompt + example.answer).replace("<state> ", "")))
         if pick.source.kind in ("static", "lab"):
             assert example.actions.shape == (50, 6) and np.abs(example.actions).max() < 1.5
@@ -158,7 +158,7 @@ def test_two_processes_match_one(six_kinds, theirs, tmp_path, lora):
     assert one.keys() == two.keys()
     for name in one:
         # Muon orthogonalises in bfloat16, and Adam's first steps magnify the rounding of a gradient near zero.
-        assert (one[name] - two[name]).norm() <= 0.02 * one[name].norm() + 1e-6, name
+        assert (one[name] - two[name]).norm() <= 0.01 * one[name].norm() + 1e-6, name
 
 
 def test_lora_trains_only_adapters_and_the_checkpoint_has_them_merged(theirs, tmp_path, golden_network):

@@ -7,8 +7,8 @@ from typing import Any
 
 from pi05_ros.cli.options import add_precision, at_least
 from pi05_ros.errors import Pi05Error
-from pi05_ros.evaluation.scores import PROMPTS
 from pi05_ros.model.config import SIZES
+from pi05_ros.sim.scenes import TASKS
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -84,7 +84,7 @@ def _demo() -> dict[str, Any]:
     from pi05_ros.evaluation.live import run_live
     from pi05_ros.nodes.bringup import Settings
 
-    return run_live(Settings(prompt=PROMPTS["dishes_in_sink"]))
+    return run_live(Settings(prompt=TASKS[Settings.scene].prompt))
 
 
 def _lines(figures: dict[str, Any]) -> list[str]:

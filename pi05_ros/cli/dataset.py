@@ -6,6 +6,9 @@ from pathlib import Path
 
 from pi05_ros.cli.options import add_homes
 from pi05_ros.errors import Pi05Error
+from pi05_ros.sim.scenes import FIRST_EVALUATION_HOME, TASKS, Scene
+
+_SCENES = [name for name, task in TASKS.items() if task.room != "five unseen items"]
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -20,6 +23,16 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     )
     add_homes(parser, episodes=100, seed=0)
     parser.set_defaults(robot="")
+    parser.add_argument(
+        "--scene",
+        choices=_SCENES,
+        action="append",
+        metavar="TASK",
+        help="if repeated, the homes take turns: %(choices)s",
+    )
+    parser.add_argument(
+        "--kind", choices=["mobile", "static", "lab", "web"], default="mobile", help="of simulated data"
+    )
     parser.add_argument(
         "--contrast", type=float, default=0.0, help="0 to 1: how often to ask for another kind than the nearest dish's"
     )
@@ -50,19 +63,32 @@ def _convert(arguments: argparse.Namespace) -> None:
 
 
 def _demonstrate(arguments: argparse.Namespace) -> None:
-    from pi05_ros.data.demonstrations import FPS, demonstrate, features
+    from pi05_ros.data.simulated import arms, demonstrations, web
     from pi05_ros.data.writer import write_dataset
     from pi05_ros.parallel import default_workers, map_homes
     from pi05_ros.robot.description import load_robot
-    from pi05_ros.sim.kitchen import FIRST_EVALUATION_HOME
 
     seeds = range(arguments.seed, arguments.seed + arguments.episodes)
     if seeds[-1] >= FIRST_EVALUATION_HOME:
         raise Pi05Error(f"homes from {FIRST_EVALUATION_HOME} on are kept for evaluation, and this asks for {seeds[-1]}")
     if not 0 <= arguments.contrast <= 1:
         raise Pi05Error(f"--contrast must be from 0 to 1, not {arguments.contrast}")
+    if arguments.kind != "mobile" and (arguments.scene or arguments.contrast or arguments.delays or arguments.driver):
+        raise Pi05Error(f"--scene, --contrast, --delays and --driver are for the kind mobile, not {arguments.kind}")
     robot = load_robot(arguments.robot or "sim")
-    episode = partial(demonstrate, robot, arguments.contrast, arguments.delays, arguments.driver)
-    episodes = map_homes(episode, seeds, arguments.workers or default_workers())
-    frames = write_dataset(arguments.out, episodes, features(robot, arguments.delays), FPS, robot.name)
+    each = partial(map_homes, seeds=seeds, workers=arguments.workers or default_workers())
+    if arguments.kind == "web":
+        lines = web.write_captions(arguments.out, each(partial(web.snapshots, robot)))
+        print(f"wrote {lines} pictures, and their lines in {arguments.out / web.LINES}")
+        return
+    if arguments.kind == "mobile":
+        plan = demonstrations.Plan(
+            tuple(arguments.scene or [Scene.task]), arguments.contrast, arguments.delays, arguments.driver
+        )
+        name, features = robot.name, demonstrations.features(robot, plan)
+        episodes = each(partial(demonstrations.demonstrate, robot, plan))
+    else:
+        name, features = f"{arguments.kind}_arm", arms.features(robot, arguments.kind)
+        episodes = each(partial(arms.demonstrate, robot, arguments.kind))
+    frames = write_dataset(arguments.out, episodes, features, demonstrations.FPS, name)
     print(f"wrote {len(seeds)} episodes, {frames} frames, to {arguments.out}")

@@ -59,11 +59,14 @@ def image_feature(shape: Sequence[int]) -> dict[str, Any]:
 
 
 def robot_features(robot: Robot) -> dict[str, dict[str, Any]]:
-    width = len(robot.action_names)
+    return motion_features(robot.state_names, robot.action_names, robot.rate_hz)
+
+
+def motion_features(states: Sequence[str], actions: Sequence[str], rate_hz: float) -> dict[str, dict[str, Any]]:
     return {
-        STATE: floats([len(robot.state_names)], robot.state_names),
-        "action": floats([width], robot.action_names),
-        "action_chunk": floats([HORIZON, width], rate_hz=robot.rate_hz),
+        STATE: floats([len(states)], states),
+        "action": floats([len(actions)], actions),
+        "action_chunk": floats([HORIZON, len(actions)], rate_hz=rate_hz),
     }
 
 

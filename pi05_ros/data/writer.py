@@ -53,7 +53,7 @@ class _Writer:
         if not episode.continues:
             self._begin()
         entry, length, columns = self._episodes[-1], len(episode.tasks), {}
-        for key, values in episode.columns.items():
+        for key, values in sorted(episode.columns.items()):
             if self._features[key]["dtype"] == "image":
                 columns[key] = pa.array(
                     [{"bytes": value} for value in values], pa.struct([("bytes", pa.binary()), ("path", pa.string())])

@@ -6,7 +6,7 @@ import random
 import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import replace
+from dataclasses import fields, replace
 from pathlib import Path
 from typing import Any
 
@@ -48,9 +48,11 @@ def run_live(settings: Settings) -> dict[str, Any]:
 
 
 def run_home(trial: Trial, seed: int) -> Result:
-    arguments = {name: getattr(trial, name) for name in ("prompt", "robot", "model", *LOADING, "chunking")}
-    settings = Settings.parse(arguments | {"seed": str(seed)})
+    arguments = {name: getattr(trial, name) for name in ("robot", "model", *LOADING, "chunking")}
+    arguments |= {"scene": trial.scene.task, "facing": trial.scene.facing, "shadows": str(trial.scene.shadows)}
+    arguments |= {"prompt": trial.prompt_for(seed), "seed": str(seed), "video": trial.video_for(seed)}
+    settings = Settings.parse(arguments)
     if not settings.simulated:
         raise Pi05Error(f"only a simulated robot can be scored live: {' or '.join(SIMULATED)}")
     report = run_live(settings)
-    return Result(seed, *(report[name] for name in ("progress", "picked", "placed", "said_done", "seconds", "stopped")))
+    return Result(seed, **{it.name: report[it.name] for it in fields(Result) if it.name in report})

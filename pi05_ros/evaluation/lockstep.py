@@ -1,6 +1,7 @@
 """Runs the planner and the executor against the simulator, on simulated time."""
 
-from functools import cache
+from collections.abc import Sequence
+from pathlib import Path
 
 import numpy as np
 
@@ -15,9 +16,10 @@ from pi05_ros.robot.observation import Observation
 from pi05_ros.robot.watchdogs import Heartbeat
 from pi05_ros.runtime.bound import BoundPolicy
 from pi05_ros.runtime.chunking import Chunking
-from pi05_ros.runtime.planner import Planner
+from pi05_ros.runtime.planner import DONE, Planner
 from pi05_ros.sim.cameras import Renderer
-from pi05_ros.sim.rubric import DishRubric
+from pi05_ros.sim.rubric import Rubric
+from pi05_ros.sim.video import Film
 from pi05_ros.sim.world import World
 
 
@@ -29,8 +31,8 @@ class LockStep:
 
     def __init__(self, policy: Policy, robot: Robot, seed: int, trial: Trial) -> None:
         self.now_s, bound = 0.0, BoundPolicy(policy, robot)
-        self.world = World(robot, seed)
-        self.rubric, self.seams = DishRubric(self.world), Seams(robot)
+        self.world = World(robot, seed, trial.scene)
+        self.rubric, self.seams = Rubric(self.world), Seams(robot)
         self.executor = Executor(robot, simulated=True)
         self.planner = Planner(
             bound,
@@ -53,8 +55,7 @@ class LockStep:
         executor.watchdogs.put_odometry(world.base_velocity, now_s, now_s)
         executor.hear_policy(Heartbeat(active=self.planner.active), now_s)
         self.planner.set_epoch(executor.epoch if executor.armed else None)
-        observe = cache(self._observe)
-        while self._deliver() and self.planner.step(lambda _: observe(), now_s):
+        while self._deliver() and self.planner.step(self._observe, now_s):
             pass
         if (command := executor.tick(now_s)) is not None:
             world.command = command
@@ -74,8 +75,8 @@ class LockStep:
         self.planner.chunking.report(self.executor.player.playback, self.now_s)
         return self._in_flight is None
 
-    def _observe(self) -> tuple[Observation, float]:
-        seen = self._renderer.observe()
+    def _observe(self, cameras: Sequence[str]) -> tuple[Observation, float]:
+        seen = self._renderer.observe(cameras)
         if self._trial.blind:
             seen = Observation({name: np.zeros_like(image) for name, image in seen.images.items()}, seen.state)
         return seen, self.now_s
@@ -85,15 +86,26 @@ def run_home(trial: Trial, seed: int) -> Result:
     robot = load_robot(trial.robot)
     policy = worker_policy(trial.model, robot=robot.name, **trial.loading)
     run = LockStep(policy, robot, seed, trial)
+    film = Film(run.world, Path(trial.video_for(seed))) if trial.videos else None
     try:
-        run.planner.set_task(trial.prompt)
+        run.planner.set_task(trial.prompt_for(seed))
         run.tick()
         while run.planner.active and run.executor.armed:  # after a stop, nothing would arm it again
             run.tick()
+            if film:
+                film.shoot(run.planner.subtask.text)
     finally:
         run.close()
-    rubric, done = run.rubric, run.planner.subtask.ended and run.planner.subtask.source == "model"
-    seconds = round(run.now_s, 2)
-    return Result(
-        seed, rubric.progress, rubric.picked, rubric.placed, done, seconds, run.executor.reason, *run.seams.peaks()
+    last, (seam_peak, inside_peak) = run.planner.subtask, run.seams.peaks()
+    result = Result(
+        seed,
+        **run.rubric.summary(),
+        said_done=last.ended and last.text == DONE,
+        seconds=round(run.now_s, 2),
+        stopped=run.executor.reason,
+        seam_peak=seam_peak,
+        inside_peak=inside_peak,
     )
+    if film:
+        film.write()
+    return result

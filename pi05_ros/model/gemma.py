@@ -65,7 +65,9 @@ def run_layers(
     There are two `norms` and `gates` a layer, and a last norm. Unless it is to `finish`, it stops at the
     last layer's keys and values, and gives that layer's input in place of the output.
     """
-    normed, keys, values = rms_norm(x, *norms[0]), list[Tensor](), list[Tensor]()
+    normed = rms_norm(x, *norms[0])
+    keys: list[Tensor] = []
+    values: list[Tensor] = []
     for index, block in enumerate(blocks):
         if not finish and index == len(blocks) - 1:
             _, k, v = ops.project(normed, block.qkv, context.turn)

@@ -141,7 +141,7 @@ class Network(nn.Module):
 
     def expert_pass(self, noisy: Tensor, modulation: Tensor, context: Context) -> Tensor:
         """The velocity or, if the network predicts actions, the clean chunk. Shaped like `noisy`."""
-        assert context.past
+        assert context.past is not None
         x = self.action_in(noisy.reshape(len(noisy), -1, self.action_in.in_features)).to(context.past[0][0].dtype)
         gains, shifts, gates = (part.unbind() for part in modulation.unbind(1))
         hidden, _, _ = run_layers(self.ops, self.expert, x, context, list(zip(gains, shifts, strict=True)), gates)

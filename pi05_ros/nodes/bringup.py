@@ -12,6 +12,7 @@ from typing import Any
 from pi05_ros.engines import ENGINES, PRECISIONS
 from pi05_ros.errors import Pi05Error
 from pi05_ros.robot import SIMULATED
+from pi05_ros.sim.scenes import FACINGS, FIRST_EVALUATION_HOME, TASKS, Scene
 
 # The simulator may be writing its video, and the recorder its backlog.
 SHUTDOWN_S = dict.fromkeys(("executor", "guard", "policy", "viewer"), 10.0) | {"simulator": 300.0, "recorder": 60.0}
@@ -48,7 +49,10 @@ class Settings:
     high_level: str = _argument("auto", "true decodes subtasks, false passes the prompt on, auto follows the model")
     chunking: str = _argument("auto", f"how one chunk follows another: {', '.join(CHUNKINGS)}")
     use_sim_time: bool = _argument(False, "take stamps from /clock, for a simulator of your own")
-    seed: int = _argument(100_000, "which simulated home")
+    seed: int = _argument(FIRST_EVALUATION_HOME, "which simulated home")
+    scene: str = _argument(Scene.task, f"the task that the simulator sets up and scores: {', '.join(TASKS)}")
+    facing: str = _argument(Scene.facing, f"how the simulated robot starts: {', '.join(FACINGS)}")
+    shadows: bool = _argument(False, "draw shadows in the simulator")
     shadow: bool = _argument(False, "plan, but command nothing")
     exit_when_done: bool = _argument(False, "quit at the task's end")
     viewer: str = _argument("none", ", ".join(VIEWERS))
@@ -77,7 +81,7 @@ class Settings:
                 values[name] = text
         values["viewer"] = values.get("viewer") or "none"
         settings = cls(**values)
-        for name, choices in (("chunking", CHUNKINGS), ("viewer", VIEWERS)):
+        for name, choices in (("chunking", CHUNKINGS), ("viewer", VIEWERS), ("scene", TASKS), ("facing", FACINGS)):
             if getattr(settings, name) not in choices:
                 raise Pi05Error(f"{name} {getattr(settings, name)!r} is not one of: {', '.join(choices)}")
         if settings.simulated and settings.use_sim_time:

@@ -29,7 +29,8 @@ from pi05_ros.robot.description import load_robot
 from pi05_ros.robot.messages import planar, stamp_seconds
 from pi05_ros.robot.parts import Base
 from pi05_ros.sim.cameras import Renderer
-from pi05_ros.sim.rubric import DishRubric
+from pi05_ros.sim.rubric import Rubric
+from pi05_ros.sim.scenes import Scene
 from pi05_ros.sim.video import Film
 from pi05_ros.sim.world import World
 from pi05_ros.timing import percentiles_ms
@@ -43,8 +44,8 @@ class SimulatorNode(ros.Pi05Node):
     def __init__(self, settings: Settings) -> None:
         super().__init__("simulator", "/sim")
         robot = load_robot(settings.robot)
-        self.world = World(robot, settings.seed)
-        self.rubric = DishRubric(self.world)
+        self.world = World(robot, settings.seed, Scene(settings.scene, settings.facing, settings.shadows))
+        self.rubric = Rubric(self.world)
         self.film = Film(self.world, Path(settings.video).expanduser()) if settings.video else None
         self.renderer = Renderer(self.world)
         self.renderer.observe()  # the first frames compile shaders
@@ -108,10 +109,8 @@ class SimulatorNode(ros.Pi05Node):
         wall_s, simulated_s = np.subtract((time.monotonic(), self.world.data.time), self._began or np.nan).tolist()
         errors_s = np.abs(np.array(self._periods_s) - self.world.robot.period_s)
         return {
-            "progress": self.rubric.progress,
-            "picked": self.rubric.picked,
-            "placed": self.rubric.placed,
-            "said_done": self._subtask.ended and self._subtask.source == "model",
+            **self.rubric.summary(),
+            "said_done": self._subtask.ended and self._subtask.text == "done",
             "seconds": round(simulated_s, 2) if self._began else 0.0,
             "stopped": self._stopped,
             "real_time_factor": simulated_s / wall_s if self._began else None,

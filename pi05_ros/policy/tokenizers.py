@@ -8,7 +8,7 @@ from pathlib import Path
 
 import numpy as np
 
-from pi05_ros.errors import Pi05Error
+from pi05_ros.errors import Pi05Error, UnknownWord
 from pi05_ros.files import write_atomically
 from pi05_ros.policy.prompts import STATE_BINS, Answer, clean_text, prompt_text
 
@@ -127,7 +127,7 @@ class WordTokenizer(Tokenizer):
             raise Pi05Error(f"{text[:40]!r} has no words")
         if unknown := [word for word in words if word not in self._ids]:
             listed = [word for word in self.words if not re.fullmatch(r"loc\d{4}", word)][:_LISTED_WORDS]
-            raise Pi05Error(f"the model does not know the word {unknown[0][:40]!r}; it knows: {' '.join(listed)}")
+            raise UnknownWord(f"the model does not know the word {unknown[0][:40]!r}; it knows: {' '.join(listed)}")
         return [self._ids[word] for word in words]
 
     def prompt(self, text: str, bins: np.ndarray | None, answer: Answer) -> list[int]:

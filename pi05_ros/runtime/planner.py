@@ -16,8 +16,13 @@ from pi05_ros.runtime.chunking import Chunking
 
 SUBTASK_PERIOD_S = 1.0
 OVERRIDE_S = 30.0
-DONE = "done"
+DONE, CANNOT = "done", "i cannot do that"  # the subtasks that end a task
 DONE_VOTES = 2  # in a row, since one early "done" would abandon the job
+_ENDINGS = {
+    DONE: "the model said it was done",
+    CANNOT: "the model said that it cannot do that",
+    "": "it reached its time limit",
+}
 
 Observe = Callable[[Sequence[str]], tuple[Observation, float] | None]  # takes the cameras that are wanted
 OnPass = Callable[[str, str, Mapping[str, float]], None]  # a task, the high level's answer, and its inputs' stamps
@@ -69,7 +74,7 @@ class Planner:
         self._override_ends_s: float | None = None
         self._decoding: Iterator[str | None] | None = None
         self._on_pass, self._decoding_from = on_pass, dict[str, float]()
-        self._done_votes = 0
+        self._votes: list[str] = []
         self._subtask_due_s = -math.inf
         self._time_left_s = time_limit_s
         self._on_end: OnEnd | None = None
@@ -181,20 +186,20 @@ class Planner:
             self._decoding = None
             raise
         except Pi05Error as error:
-            self._decoding, self._done_votes = None, 0
+            self._decoding, self._votes = None, []
             self.warning = f"the high level gave no usable subtask ({error}), so the low level gets the task"
             self._say(Subtask(self.task, "prompt", self.task))
             return True
         self._decoding, self.warning = None, ""
-        self._done_votes = self._done_votes + 1 if text == DONE else 0
-        if self._done_votes >= DONE_VOTES:
+        self._votes = [*self._votes, text][-DONE_VOTES:]
+        if text in (DONE, CANNOT) and self._votes == [text] * DONE_VOTES:
             self._end(Subtask(text, "model", self.task, ended=True))
-        elif text != DONE:
+        elif text not in (DONE, CANNOT):
             self._say(Subtask(text, "model", self.task))
         return True
 
     def _start_afresh(self) -> None:
-        self._override_ends_s, self._decoding, self._done_votes, self._subtask_due_s = None, None, 0, -math.inf
+        self._override_ends_s, self._decoding, self._votes, self._subtask_due_s = None, None, [], -math.inf
         if self.task and not self._high_level:
             self._say(Subtask(self.task, "prompt", self.task))
         elif self.task or not self.subtask.ended:
@@ -203,8 +208,7 @@ class Planner:
     def _end(self, last_word: Subtask) -> None:
         self.task, self._decoding = "", None
         self._say(last_word)
-        done = last_word.source == "model"
-        self._report_end(done, "the model said it was done" if done else "it reached its time limit")
+        self._report_end(last_word.text == DONE, _ENDINGS[last_word.text])
 
     def _report_end(self, success: bool, how: str) -> None:
         if self._on_end:

@@ -1,6 +1,7 @@
 """Renders a world."""
 
 import os
+from collections.abc import Sequence
 from functools import cache
 from typing import Any
 
@@ -58,12 +59,13 @@ class Renderer:
             name, camera = camera, mujoco.MjvCamera()
             camera.type, camera.fixedcamid = mujoco.mjtCamera.mjCAMERA_FIXED, model.camera(name).id
         mujoco.mjv_updateScene(model, data, self._options, None, camera, mujoco.mjtCatBit.mjCAT_ALL, self._scene)
+        self._scene.flags[mujoco.mjtRndFlag.mjRND_SHADOW] = self._world.shadows
         mujoco.mjr_setBuffer(mujoco.mjtFramebuffer.mjFB_OFFSCREEN, self._context)
         mujoco.mjr_render(self._viewport, self._scene, self._context)
         pixels = np.empty((self._viewport.height, self._viewport.width, 3), np.uint8)
         mujoco.mjr_readPixels(pixels, None, self._viewport, self._context)
         return np.ascontiguousarray(pixels[::-1])
 
-    def observe(self) -> Observation:
-        """What the robot's own sensors give, and nothing more."""
-        return Observation({name: self.image(name) for name in self._world.robot.cameras}, self._world.state)
+    def observe(self, cameras: Sequence[str] = ()) -> Observation:
+        """What the robot's own sensors give, and nothing more. By default, from every camera."""
+        return Observation({name: self.image(name) for name in cameras or self._world.robot.cameras}, self._world.state)

@@ -1,232 +1,199 @@
 """A scripted expert that reads the simulator's state. It labels training data, and does nothing else.
 
-It has no memory, so it can label any state, for any of its subtasks, with a clean chunk: it plays a
-feedback law forward on a kinematic sketch of the robot. Its choices reinforce themselves (the hand
-and dish that are nearest get nearer), so that a policy which wavers between two still settles on one.
+It has no memory, so it can label any state, for any of its subtasks, with a clean chunk. Its choices reinforce
+themselves (the hand and thing that are nearest get nearer), so that a policy which wavers still settles on one.
 """
 
 import math
-from dataclasses import dataclass
+from collections.abc import Sequence
+from typing import NamedTuple
 
 import numpy as np
 
 from pi05_ros.sim import kinematics as k
-from pi05_ros.sim.kitchen import KINDS, SINK_X
+from pi05_ros.sim import phrases
+from pi05_ros.sim.bedroom import PILLOW_XS
+from pi05_ros.sim.kitchen import DRAWER_TRAVEL, STAND_X
+from pi05_ros.sim.scenes import Chore
+from pi05_ros.sim.sketch import Job, Sketch
+from pi05_ros.sim.things import BLANKET, DISHES, HANDLE, ITEMS
 from pi05_ros.sim.world import World
 
-TASKS = ("clean the kitchen", "put the dishes in the sink", "clean up the dishes", "tidy the kitchen")
-PICK = {kind: f"pick up the {kind}" for kind in KINDS}
-PUT = {kind: f"put the {kind} in the sink" for kind in KINDS}
-CHECK = "check the counter"
-DONE = "done"
-STAND_X = -0.4
-# Where each phrase sends the base: x, and y from the sink's centre. None leaves that axis alone.
-DRIVES: dict[str, tuple[float | None, float | None]] = {
-    CHECK: (STAND_X, 0.0),
-    DONE: (STAND_X, 0.0),
-    "move left": (None, 0.7),
-    "move right": (None, -0.7),
-    "back away": (-0.9, None),
-}
-
-HORIZON = 50
-_KNOT_STEPS = 5
-_LEAD_S = 0.04  # the servos' lag
-# Heights above the counter.
-_SHOULDER, _HOVER, _CLEAR, _GRASP, _RELEASE = 0.15, 0.22, 0.14, 0.037, 0.03
+_GRASP, _RELEASE = 0.037, 0.03  # above a surface
+_WIDE_OPEN_M, _SHUT_M = DRAWER_TRAVEL - 0.05, 0.02
+_FLOOR_REACH = 0.44  # nearer or farther, the shoulder is at its limit
+_BED_X, _PAST_DRAWER_X, _AT_DRAWER_X, _AT_HANDLE_X = -0.32, -0.5, -0.58, -0.66  # where the base stands
+_HOMES = dict.fromkeys(DISHES, "sink") | {"laundry": "basket", "pillow": "head"}
 
 
-def _clip(value: float, low: float, high: float) -> float:
-    return min(max(value, low), high)
+class Order(NamedTuple):
+    """A task, with the index of any item that it names."""
 
-
-def _ramp(value: float, zero_at: float, one_at: float) -> float:
-    return _clip((value - zero_at) / (one_at - zero_at), 0.0, 1.0)
-
-
-@dataclass
-class _Hand:
-    """A hand in the sketch. `point` is in the torso's frame."""
-
-    side: str
-    point: k.Point
-    opening: float
-    holding: bool
-    wrist_error: np.ndarray
-    closing: bool = False
+    chores: tuple[Chore, ...]
+    named: int | None = None
 
 
 class Expert:
-    """The expert's view of one moment. Make a new one whenever the world has moved."""
+    """The expert's view of one moment. Make a new one whenever the world has moved.
 
-    def __init__(self, world: World) -> None:
-        self._world = world
-        self._kitchen = world.kitchen
+    A `parked` robot uses only its left arm.
+    """
+
+    def __init__(self, world: World, parked: bool = False) -> None:
+        self._world, self._home, self._parked = world, world.home, parked
         self._joints = dict(zip(world.robot.state_names, world.state.tolist(), strict=True))
-        self._dishes = world.dish_positions.tolist()
-        self._reset()
-        self._held = {side: index for side in k.SIDES if (index := self._gripped(side)) is not None}
+        self._at, self._kinds = world.positions.tolist(), [thing.kind for thing in world.home.things]
+        gripped = {side: it for side, it in world.held().items() if self._joints[f"{side}_gripper"] < k.OPEN - 0.012}
+        self._dragged = {it: side for side, it in gripped.items() if self._kinds[it] in (HANDLE, BLANKET)}
+        self._carried = {side: it for side, it in gripped.items() if it not in self._dragged}
+        self._now = self._sketch(None)
+        away = world.put_away()
+        # What has fallen off the counter or the bed is out of reach.
         self._waiting = [
             index
-            for index, sunk in enumerate(world.over_sink())
-            if not sunk and self._dishes[index][2] > self._kitchen.counter_height
+            for index, thing in enumerate(world.home.things)
+            if thing.kind not in (HANDLE, BLANKET) and not away[index] and self._at[index][2] > thing.z
         ]
 
-    def subtask(self) -> str:
-        """The next step of clearing the counter."""
-        if self._held:
-            return PUT[self._kitchen.dishes[next(iter(self._held.values()))].kind]
-        if nearest := self._nearest(KINDS):
-            return PICK[self._kitchen.dishes[nearest[1]].kind]
+    def subtask(self, order: Order | None = None) -> str:
+        """The next step of `order`, or of the scene's own task."""
+        chores, named = order or Order(self._world.scene.chores, self._home.named)
+        if self._now.turned_away:
+            return phrases.TURN
+        if self._dragged and (text := self._drag_step(next(iter(self._dragged)))):
+            return text
+        for index in self._carried.values():
+            place = self._place_for(self._kinds[index])
+            shut = place == "drawer" and self._world.drawer_opening < _WIDE_OPEN_M
+            return phrases.OPEN if shut else phrases.put(self._kinds[index], place)
+        begun = ("drawer",) if "drawer" in chores and self._world.drawer_opening > _SHUT_M else ()
+        for chore in (*begun, *chores):
+            if text := self._step(chore, named):
+                return text
         x, y, _ = self._world.base_pose
-        return DONE if math.hypot(x - STAND_X, y - self._kitchen.sink_y) < 0.08 else CHECK
+        there = math.dist((x, y), self._home.lookout) < 0.08
+        return phrases.DONE if there else self._check
+
+    def picks(self) -> list[str]:
+        return [
+            phrases.pick(kind) for kind in sorted({self._kinds[it] for it in (*self._waiting, *self._carried.values())})
+        ]
 
     def instructions(self) -> list[str]:
         """Every subtask that makes sense here, such as a person or a lagging high level might give."""
-        kinds = {self._kitchen.dishes[index].kind for index in (*self._waiting, *self._held.values())}
-        puts = [PUT[kind] for kind in KINDS]
-        return [*(PICK[kind] for kind in sorted(kinds)), *puts, *(phrase for phrase in DRIVES if phrase != DONE)]
+        loose = sorted(set(self._kinds) - {HANDLE, BLANKET})
+        slides = [phrases.OPEN, phrases.CLOSE] * (HANDLE in self._kinds) + [phrases.STRAIGHTEN] * (
+            BLANKET in self._kinds
+        )
+        puts = [phrases.put(kind, self._place_for(kind)) for kind in loose]
+        return [*self.picks(), *puts, *slides, self._check, *phrases.DRIVES]
 
     def goal(self, subtask: str) -> np.ndarray:
         """What `subtask` aims at: which hand (+1 left, -1 right, 0 none) and the way there in metres."""
-        self._reset()
-        side, target, _ = self._job(subtask)
-        if side is None:
+        if not (job := self._job(subtask)) or self._now.turned_away:
             return np.zeros(4)
-        hand = self._hands[side]
-        x, y = self._to_torso(*target)
-        return np.array([1 if side == "left" else -1, x - hand.point[0], y - hand.point[1], -self._height(hand)])
+        spot = job.drag_to if job.drag_to and job.side in self._dragged.values() else job.target
+        hand = 1 if job.side == "left" else -1
+        return np.array([hand, *self._now.offset(job.side, spot), -self._now.height(job.side, job.surface)])
 
-    def chunk(self, subtask: str) -> np.ndarray:
-        """Absolute targets for the next `HORIZON` ticks, shape (steps, dimensions)."""
-        self._reset()
-        side, target, dish = self._job(subtask)
-        for held_side in self._held:
-            self._hands[held_side].holding = self._hands[held_side].closing = True
-        period_s = self._world.robot.period_s
-        knot_s = _KNOT_STEPS * period_s
-        knots = []
-        for _ in range(HORIZON // _KNOT_STEPS + 2):
-            if side is not None and self._hands[side].holding == (dish is not None):
-                side = None  # picked up, or let go: nothing is left but to come to rest
-            pose = self._pose()
-            base = self._drive(side, target, subtask, knot_s)
-            for hand in self._hands.values():
-                if hand.side == side:
-                    self._work(hand, target, dish, knot_s)
-                else:
-                    self._rest(hand, knot_s)
-            grips = {f"{s}_gripper": 0.0 if hand.closing else k.OPEN for s, hand in self._hands.items()}
-            row = pose | base | grips
-            knots.append([row[name] for name in self._world.robot.action_names])
-        place = (np.arange(HORIZON) * period_s + _LEAD_S) / knot_s
-        before, table = place.astype(int), np.array(knots)
-        return table[before] + (table[before + 1] - table[before]) * (place - before)[:, None]
+    def chunk(self, subtask: str, steps: int) -> np.ndarray:
+        """Absolute targets for the next ticks, (steps, dimensions)."""
+        robot, job, lookout = self._world.robot, self._job(subtask), self._home.lookout
+        x, y = phrases.DRIVES.get(subtask, (None, None))
+        drive = lookout if subtask in (self._check, phrases.DONE) else (x, None if y is None else y + lookout[1])
+        return self._sketch(job).chunk(job, drive, robot.action_names, steps, robot.period_s)
 
-    def _reset(self) -> None:
-        """Puts the sketch where the robot is."""
-        self._x, self._y, self._heading = self._world.base_pose.tolist()
-        self._lift, self._forward = self._joints["lift"], self._joints.get("lift_forward", 0.0)
-        self._hands = {}
-        for side in k.SIDES:
-            angles = [self._joints[f"{side}_{name}"] for name in k.ARM_JOINTS]
-            point = k.hand_point(side, *angles[:3])
-            error = np.subtract(angles, k.arm_angles(side, point))
-            self._hands[side] = _Hand(side, point, self._joints[f"{side}_gripper"], False, error)
+    @property
+    def _check(self) -> str:
+        return phrases.CHECK_COUNTER if "sink" in self._home.places else phrases.CHECK_ROOM
 
-    def _pose(self) -> dict[str, float]:
-        pose = {"lift": self._lift, "lift_forward": self._forward}
-        for side, hand in self._hands.items():
-            angles = (hand.wrist_error + k.arm_angles(side, hand.point)).tolist()
-            pose.update(zip((f"{side}_{name}" for name in k.ARM_JOINTS), angles, strict=True))
-        return pose
+    def _sketch(self, job: Job | None) -> Sketch:
+        """A hand lets go of a handle unless its job is to drag it."""
+        holding = {*self._carried, *([job.side] if job and job.drag_to and job.side in self._dragged.values() else ())}
+        return Sketch(self._joints, self._world.base_pose, holding, self._home.surface, self._parked)
 
-    def _to_torso(self, x: float, y: float) -> tuple[float, float]:
-        cos, sin = math.cos(self._heading), math.sin(self._heading)
-        return cos * (x - self._x) + sin * (y - self._y) - self._forward, cos * (y - self._y) - sin * (x - self._x)
+    def _place_for(self, kind: str) -> str:
+        return "drawer" if kind in ITEMS and "drawer" in self._home.places else _HOMES.get(kind, "sink")
 
-    def _height(self, hand: _Hand) -> float:
-        return k.SHOULDER_Z + self._lift + hand.point[2] - self._kitchen.counter_height
+    def _step(self, chore: str, named: int | None) -> str:
+        """Empty if the chore is done."""
+        if chore == "drawer":
+            opening = self._world.drawer_opening
+            if named not in self._waiting:
+                return phrases.CLOSE if opening > _SHUT_M else ""
+            if opening < _WIDE_OPEN_M:
+                return phrases.OPEN
+        kinds = {"dishes": DISHES, "laundry": ("laundry",), "bed": ("pillow",)}.get(chore)
+        if nearest := self._nearest(
+            [it for it in self._waiting if (self._kinds[it] in kinds if kinds else it == named)]
+        ):
+            return phrases.pick(self._kinds[nearest[1]])
+        return phrases.STRAIGHTEN if chore == "bed" and self._drag_job(phrases.STRAIGHTEN) else ""
 
-    def _gripped(self, side: str) -> int | None:
-        index = self._world.held().get(side)
-        return index if index is not None and self._hands[side].opening < k.OPEN - 0.015 else None
+    def _drag_step(self, index: int) -> str:
+        """With the handle in hand, the drawer goes out while the item waits, and otherwise in."""
+        loose = {*self._waiting, *self._carried.values()}
+        text = phrases.OPEN if self._home.named in loose else phrases.CLOSE
+        text = phrases.STRAIGHTEN if self._kinds[index] == BLANKET else text
+        return text if self._drag_job(text) else ""
 
-    def _nearest(self, kinds: tuple[str, ...]) -> tuple[str, int] | None:
+    def _nearest(self, indices: Sequence[int]) -> tuple[str, int] | None:
         def cost(pair: tuple[str, int]) -> float:
-            x, y = self._to_torso(*self._dishes[pair[1]][:2])
-            hand = self._hands[pair[0]].point
-            return abs(y - hand[1]) + 0.5 * abs(x - hand[0])
+            x, y = self._now.offset(pair[0], self._at[pair[1]][:2])
+            return abs(y) + 0.5 * abs(x)
 
-        pairs = [(side, i) for side in k.SIDES for i in self._waiting if self._kitchen.dishes[i].kind in kinds]
-        return min(pairs, key=cost, default=None)
+        return min(
+            ((side, it) for side in k.SIDES[: 1 if self._parked else 2] if side not in self._carried for it in indices),
+            key=cost,
+            default=None,
+        )
 
-    def _job(self, subtask: str) -> tuple[str | None, tuple[float, float], int | None]:
-        """The working hand, the place it goes to, and the dish to grasp there."""
-        if subtask in PUT.values() and self._held:
-            side, index = next(iter(self._held.items()))
-            # Four spots in the basin, by hand and kind, so that dishes seldom pile up.
-            x = SINK_X + (0.05 if self._kitchen.dishes[index].kind == "cup" else -0.05)
-            return side, (x, self._kitchen.sink_y + k.SHOULDER_Y[side] / 2), None
-        nearest = self._nearest(tuple(kind for kind in KINDS if PICK[kind] == subtask))
-        if nearest and not self._held:
-            x, y, _ = self._dishes[nearest[1]]
-            return nearest[0], (x, y), nearest[1]
-        return None, (0.0, 0.0), None
+    def _job(self, subtask: str) -> Job | None:
+        for side, index in self._carried.items():
+            # The hand's load counts, whatever the words call it.
+            place = self._place_for(self._kinds[index])
+            if subtask.startswith("put ") and subtask.endswith(phrases.put("", place).removeprefix("put the ")):
+                return self._put_job(side, index, place)
+        if subtask in (phrases.OPEN, phrases.CLOSE, phrases.STRAIGHTEN):
+            return self._drag_job(subtask)
+        nearest = self._nearest([it for it in self._waiting if phrases.pick(self._kinds[it]) == subtask])
+        return self._pick_job(*nearest) if nearest and not self._carried else None
 
-    def _drive(self, side: str | None, target: tuple[float, float], subtask: str, dt: float) -> dict[str, float]:
-        """Moves the sketch's base and lift, and returns the base's velocity in its own frame."""
-        x, y = DRIVES.get(subtask, (None, None))
-        if side is not None:
-            x, y = STAND_X, target[1] - k.SHOULDER_Y[side]
-        elif y is not None:
-            y += self._kitchen.sink_y
-        # A hand that is down among the dishes must not be dragged through them.
-        free = _ramp(min(map(self._height, self._hands.values())), 0.09, 0.16)
-        vx = 0.0 if x is None else free * _clip(2.0 * (x - self._x), -0.25, 0.25)
-        vy = 0.0 if y is None else free * _clip(2.5 * (y - self._y), -0.35, 0.35)
-        turn = free * _clip(-2.0 * self._heading, -0.5, 0.5)
-        cos, sin = math.cos(self._heading), math.sin(self._heading)
-        self._x, self._y, self._heading = self._x + vx * dt, self._y + vy * dt, self._heading + turn * dt
-        lift_goal = self._kitchen.counter_height + _SHOULDER - k.SHOULDER_Z
-        self._lift += _clip(2.0 * (lift_goal - self._lift), -0.15, 0.15) * dt
-        self._forward -= 2.0 * self._forward * dt
-        return {"base_x": cos * vx + sin * vy, "base_y": cos * vy - sin * vx, "base_yaw": turn}
+    def _pick_job(self, side: str, index: int) -> Job:
+        thing, (x, y, _) = self._home.things[index], self._at[index]
+        job = Job(side, (x, y), thing.z, _GRASP - 0.005 * (thing.kind == "plate"), STAND_X, thing.grip)
+        if thing.kind == "laundry":
+            return job._replace(stand_x=min(x - _FLOOR_REACH, _BED_X), reach=_FLOOR_REACH + 0.05)
+        if thing.kind == "pillow":
+            return job._replace(stand_x=_BED_X, reach=0.78)
+        return job._replace(stand_x=_PAST_DRAWER_X) if self._place_for(thing.kind) == "drawer" else job
 
-    def _work(self, hand: _Hand, target: tuple[float, float], dish: int | None, dt: float) -> None:
-        """Reaches out as the base comes level with the target, sinks down a funnel, and grips or lets go."""
-        x, y = self._to_torso(*target)
-        rest_x, rest_y, _ = k.rest_point(hand.side)
-        reach = _ramp(abs(y - rest_y), 0.4, 0.15) * _ramp(x, 0.95, 0.8)
-        goal = (rest_x + reach * (min(x, 0.76) - rest_x), rest_y + reach * _clip(y - rest_y, -0.1, 0.1))
-        miss, height = math.hypot(x - hand.point[0], y - hand.point[1]), self._height(hand)
-        if dish is None:
-            goal_height = _RELEASE + (_HOVER - _RELEASE) * _ramp(miss, 0.04, 0.10)
-            hand.holding = hand.closing = miss > 0.05 or height > _RELEASE + 0.04
+    def _put_job(self, side: str, index: int, name: str) -> Job | None:
+        place, kind = self._home.places[name], self._kinds[index]
+        if name == "sink":  # spots by hand and kind, so that dishes seldom pile up
+            spot = (place.x + (0.05 if kind == "cup" else -0.05), place.y + k.SHOULDER_Y[side] / 2)
+            return Job(side, spot, place.z, _RELEASE, STAND_X)
+        if name == "basket":
+            return Job(side, place[:2], place.z, 0.0, STAND_X)
+        if name == "drawer":
+            opening = self._world.drawer_opening
+            return Job(side, (-opening / 2, place.y), place.z, -0.05, _AT_DRAWER_X) if opening > 0.15 else None
+        there = [self._at[it][0] for it in self._home.indices("pillow") if it != index and it not in self._waiting]
+        x = max(PILLOW_XS, key=lambda x: abs(x - there[0])) if there else PILLOW_XS[0]
+        return Job(side, (x, place.y), place.z, _GRASP + 0.005, _BED_X, reach=0.78)
+
+    def _drag_job(self, subtask: str) -> Job | None:
+        """None if it is already where `subtask` wants it."""
+        if not (found := self._home.indices(BLANKET if subtask == phrases.STRAIGHTEN else HANDLE)):
+            return None
+        index, thing, (x, y, _) = found[0], self._home.things[found[0]], self._at[found[0]]
+        if subtask == phrases.STRAIGHTEN:
+            to, slack, surface, height, stand_x = self._home.places["hem"][:2], 0.035, thing.z, _GRASP + 0.003, _BED_X
         else:
-            committed = hand.opening < k.OPEN - 0.01
-            width = k.grip_width(self._kitchen.dishes[dish].radius)
-            around = miss < (0.03 if committed else 0.02) and height < _GRASP + (0.03 if committed else 0.018)
-            hand.closing = around and hand.opening > width - 0.015
-            goal_height = _GRASP + (_CLEAR - _GRASP) * _ramp(miss, 0.02, 0.04)
-            goal_height += (_HOVER - _CLEAR) * _ramp(miss, 0.04, 0.15)
-            if hand.closing:
-                goal_height = _GRASP
-                hand.holding = hand.opening <= width
-            elif hand.opening < k.OPEN - 0.02:
-                goal_height = max(goal_height, _CLEAR)  # open before coming down
-            hand.opening = _clip(hand.opening + (-0.2 if hand.closing else 0.2) * dt, width - 0.001, k.OPEN)
-        self._move(hand, (*goal, hand.point[2] + goal_height - height), dt)
-
-    def _rest(self, hand: _Hand, dt: float) -> None:
-        self._move(hand, k.rest_point(hand.side), dt)
-
-    def _move(self, hand: _Hand, goal: k.Point, dt: float) -> None:
-        dx, dy, dz = (to - at for to, at in zip(goal, hand.point, strict=True))
-        distance = math.hypot(dx, dy)
-        # Far from its goal, a low hand rises before it travels.
-        free = max(_ramp(self._height(hand), 0.09, 0.16), _ramp(distance, 0.08, 0.05))
-        share = free * min(4.0, 0.35 / max(distance, 1e-6)) * dt
-        x, y, z = hand.point
-        hand.point = (x + share * dx, y + share * dy, z + _clip(4.0 * dz, -0.25, 0.3) * dt)
-        hand.wrist_error = hand.wrist_error * (1 - 4.0 * dt)
+            to = (thing.x - DRAWER_TRAVEL if subtask == phrases.OPEN else thing.x + 0.01, y)
+            slack = DRAWER_TRAVEL - _WIDE_OPEN_M if subtask == phrases.OPEN else _SHUT_M + 0.01
+            surface, height, stand_x = thing.z + 0.03, 0.01, _AT_HANDLE_X
+        nearest = (self._dragged[index], index) if index in self._dragged else self._nearest([index])
+        if not nearest or math.dist((x, y), to) < (0.018 if index in self._dragged else slack):
+            return None
+        return Job(nearest[0], (x, y), surface, height, stand_x, thing.grip, to)

@@ -1,118 +1,56 @@
-"""Writes a kitchen and a robot as MuJoCo XML, from primitives that render quickly on a CPU."""
+"""Writes a home and a robot as MuJoCo XML, from primitives that render quickly on a CPU."""
+
+from collections.abc import Iterable
 
 from pi05_ros.robot.description import Robot
 from pi05_ros.sim import kinematics as k
-from pi05_ros.sim.kitchen import COUNTER_DEPTH, SINK_DEPTH, SINK_HALF, SINK_X, Dish, Kitchen
+from pi05_ros.sim.home import Home, box
+from pi05_ros.sim.things import ITEMS, KINDS
 
 TIMESTEP_S = 0.005
 BASE_JOINTS = ("base_x", "base_y", "base_yaw")
 
-Span = tuple[float, float]
 
-
-def scene_xml(kitchen: Kitchen, robot: Robot) -> str:
-    materials = "".join(f'<material name="{name}" specular="0"/>' for name in kitchen.colours)
-    dishes = "".join(_dish(index, dish, kitchen.counter_height) for index, dish in enumerate(kitchen.dishes))
+def scene_xml(home: Home, materials: Iterable[str], robot: Robot) -> str:
+    assets = "".join(f'<material name="{name}" specular="0"/>' for name in materials)
+    things = "".join(thing.xml(index) for index, thing in enumerate(home.things) if thing.kind in KINDS)
+    clutter = "".join(box(f"clutter{index}", *spans) for index, spans in enumerate(home.clutter))
+    stacks = 4 if any(thing.kind in ITEMS for thing in home.things) else 2  # fruit is round
     mirrors = "".join(
         f'<joint joint1="{side}_gripper" joint2="{side}_gripper_mirror" solref="0.01 1" solimp="0.99 0.999 0.001"/>'
         for side in k.SIDES
     )
     return f"""
-<mujoco model="kitchen">
+<mujoco model="home">
   <compiler angle="radian"/>
   <option timestep="{TIMESTEP_S}" integrator="implicitfast" cone="elliptic" impratio="10"/>
   <statistic extent="2" center="0 0 1"/>
   <visual>
-    <quality numslices="10" numstacks="2" numquads="1" offsamples="4" shadowsize="0"/>
-    <headlight ambient="0.55 0.55 0.55" diffuse="0.15 0.15 0.15" specular="0 0 0"/>
+    <quality numslices="10" numstacks="{stacks}" numquads="1" offsamples="4" shadowsize="1024"/>
+    <headlight diffuse="0.15 0.15 0.15" specular="0 0 0"/>
     <map znear="0.01" zfar="6"/>
   </visual>
   <default>
     <geom contype="0" conaffinity="0" solref="0.01 1"/>
     <default class="furniture"><geom type="box" contype="1" friction="0.5"/></default>
-    <default class="dish"><geom contype="2" conaffinity="7" friction="0.5 0.005 0.002" condim="6"/></default>
+    <default class="looks"><geom type="box"/></default>
+    <default class="drawer"><geom type="box" conaffinity="6" friction="0.5"/></default>
+    <default class="fold"><geom type="cylinder" conaffinity="4"/></default>
+    <default class="thing"><geom contype="2" conaffinity="7" friction="0.5 0.005 0.002" condim="6"/></default>
     <default class="robot">
       <geom rgba="0.88 0.88 0.9 1" density="400"/>
       <joint armature="0.1"/>
       <default class="solid"><geom contype="4" conaffinity="1" rgba="0.2 0.2 0.22 1"/></default>
     </default>
   </default>
-  <asset>{materials}</asset>
+  <asset>{assets}</asset>
   <worldbody>
-    <light directional="true" pos="-1.5 0.8 3" dir="0.4 -0.25 -1" diffuse="0.45 0.45 0.45" specular="0 0 0"/>
-    {_room(kitchen)}{dishes}{_robot(robot)}
+    <light directional="true" pos="-1.5 0.8 3" specular="0 0 0"/>
+    {home.furniture()}{clutter}{things}{_robot(robot)}
   </worldbody>
-  <equality>{mirrors}</equality>
+  <equality>{mirrors}{home.couplings()}</equality>
   <actuator>{_actuators(robot)}</actuator>
 </mujoco>"""
-
-
-def _box(material: str, x: Span, y: Span, z: Span, solid: bool = True) -> str:
-    centre = " ".join(str((low + high) / 2) for low, high in (x, y, z))
-    size = " ".join(str(abs(high - low) / 2) for low, high in (x, y, z))
-    kind = 'class="furniture"' if solid else 'type="box"'
-    return f'<geom {kind} material="{material}" pos="{centre}" size="{size}"/>'
-
-
-def _room(kitchen: Kitchen) -> str:
-    top, (right, left), wall = kitchen.counter_height, kitchen.counter_ends, COUNTER_DEPTH
-    near, far = SINK_X - SINK_HALF[0], SINK_X + SINK_HALF[0]
-    basin = (kitchen.sink_y - SINK_HALF[1], kitchen.sink_y + SINK_HALF[1])
-    bottom, lip = top - SINK_DEPTH, 0.015
-    slab, lining = (bottom, top), (bottom, top + 0.002)
-    fridge = (left, left + 0.6) if kitchen.fridge_side else (right - 0.6, right)
-    table_x, table_y = kitchen.table
-    tap = (kitchen.sink_y - 0.012, kitchen.sink_y + 0.012)
-    parts = [
-        '<geom class="furniture" type="plane" material="floor" size="3.5 3.5 7"/>',
-        _box("wall", (wall, wall + 0.1), (-3, 3), (0, 2.5)),
-        _box("wall", (-3.3, -3.2), (-3, 3), (0, 2.5)),
-        _box("wall", (-3.2, wall), (-3.1, -3), (0, 2.5)),
-        _box("wall", (-3.2, wall), (3, 3.1), (0, 2.5)),
-        _box("cabinet", (0.02, wall), (right, left), (0, bottom - 0.01)),
-        _box("cabinet", (-0.003, 0.0), (right, left), (bottom - 0.01, top - 0.04), solid=False),
-        _box("counter", (0, wall), (right, basin[0]), slab),
-        _box("counter", (0, wall), (basin[1], left), slab),
-        _box("counter", (0, near), basin, slab),
-        _box("counter", (far, wall), basin, slab),
-        _box("sink_inside", (near, far), basin, (bottom - 0.1, bottom)),
-        *(
-            _box("sink", (x - lip, x + lip), basin, lining, solid=False)
-            for x in (near - lip + 0.002, far + lip - 0.002)
-        ),
-        *(
-            _box("sink", (near - 2 * lip, far + 2 * lip), (y - lip, y + lip), lining, solid=False)
-            for y in (basin[0] - lip + 0.002, basin[1] + lip - 0.002)
-        ),
-        _box("sink", (0.51, 0.535), tap, (top, top + 0.24), solid=False),
-        _box("sink", (0.42, 0.51), tap, (top + 0.215, top + 0.24), solid=False),
-        _box("appliance", (0.08, 0.52), (kitchen.hob_y - 0.2, kitchen.hob_y + 0.2), (top, top + 0.001), solid=False),
-        _box("appliance", (0, wall), fridge, (0, 1.8)),
-        _box("window", (wall - 0.01, wall), (kitchen.window_y - 0.4, kitchen.window_y + 0.4), (top + 0.3, 1.9), False),
-        _box("table", (table_x - 0.4, table_x + 0.4), (table_y - 0.6, table_y + 0.6), (0.7, 0.75)),
-        _box("table", (table_x - 0.08, table_x + 0.08), (table_y - 0.08, table_y + 0.08), (0, 0.7)),
-    ]
-    return "".join(parts)
-
-
-def _dish(index: int, dish: Dish, counter_height: float) -> str:
-    """A dish collides as one solid cylinder, with its weight low down; the rest is looks."""
-    radius, half, colour = dish.radius, dish.height / 2, f'material="dish{index}"'
-    if dish.kind == "cup":
-        looks = f"""
-          <geom type="cylinder" size="{radius} {half}" {colour}/>
-          <geom type="box" size="0.008 0.004 {half / 2}" pos="{radius + 0.006} 0 0" {colour}/>"""
-    else:
-        looks = f"""
-          <geom type="cylinder" size="{radius} {half * 0.6}" pos="0 0 {half * 0.4}" {colour}/>
-          <geom type="cylinder" size="{radius * 0.7} {half * 0.4}" pos="0 0 {-half * 0.6}" {colour}/>"""
-    return f"""
-    <body name="dish{index}" pos="{dish.x} {dish.y} {counter_height + half}" euler="0 0 {dish.yaw}">
-      <freejoint/>
-      <inertial pos="0 0 {-half / 2}" mass="0.15" diaginertia="2e-4 2e-4 2e-4"/>
-      <geom class="dish" type="cylinder" size="{radius} {half}" group="3"/>{looks}
-      <geom type="cylinder" size="{radius * 0.8} 0.001" pos="0 0 {half}" material="dish{index}_inside"/>
-    </body>"""
 
 
 def _robot(robot: Robot) -> str:

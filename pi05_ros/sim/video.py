@@ -11,6 +11,7 @@ from tqdm import tqdm
 
 from pi05_ros.sim.cameras import Renderer
 from pi05_ros.sim.gl import mujoco
+from pi05_ros.sim.kitchen import Kitchen
 from pi05_ros.sim.world import World
 
 FPS = 12.5
@@ -59,9 +60,14 @@ class Film:
         world.data.qpos[:] = pose
         mujoco.mj_forward(world.model, world.data)
         camera = mujoco.MjvCamera()
-        camera.lookat[:] = (-0.1, world.kitchen.sink_y, world.kitchen.counter_height + 0.1)
-        # From the end of the counter that has no fridge in the way.
-        camera.distance, camera.elevation, camera.azimuth = 2.1, -46, 66 if world.kitchen.fridge_side else -66
+        camera.lookat[:] = (-0.1, world.home.lookout[1], world.home.surface + 0.1)
+        # In a kitchen, from the end of the counter that has no fridge in the way.
+        azimuth = (66 if world.home.fridge_side else -66) if isinstance(world.home, Kitchen) else 20
+        camera.distance, camera.elevation, camera.azimuth = (
+            2.1 if isinstance(world.home, Kitchen) else 2.9,
+            -46,
+            azimuth,
+        )
         picture = room.image(camera)
         picture[-32:] //= 3
         cv2.putText(

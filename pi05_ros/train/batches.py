@@ -83,21 +83,21 @@ class Batches:
             # Sharded weights are fetched together, so each process runs every group, if only on a weightless example.
             groups = [(it[first + self._rank :: pieces], it[0]) for it in shapes.values() if len(it) > first]
             if groups:
-                batches.append(self._batch(groups, step, fast))
+                batches.append(self._batch(groups, fast))
         return batches
 
-    def _batch(self, groups: list[tuple[list[Pick], Pick]], step: int, fast: Fast | None) -> Batch:
+    def _batch(self, groups: list[tuple[list[Pick], Pick]], fast: Fast | None) -> Batch:
         places: dict[View, int] = {}
         packed, weights = [], []
         for picks, spare in groups:
-            examples = [self._examples.make(pick, step, fast) for pick in picks or [spare]]
+            examples = [self._examples.make(pick, fast) for pick in picks or [spare]]
             views = np.array([[places.setdefault(view, len(places)) for view in it.views] for it in examples])
             weight = np.full(len(examples), bool(picks) / self._recipe.batch_size, np.float32)
             packed.append(_tensors({"views": views, "weight": weight} | self._group(examples, picks or [spare])))
             weights.append((views.ravel(), weight[0] / views.shape[1]))
-        pictures = {"images": self._images(list(places), step), "slots": np.array([view.slot for view in places])}
+        pictures = {"images": self._images(list(places)), "slots": np.array([view.slot for view in places])}
         if self._labels:
-            pictures |= self._heat_maps(list(places), weights, step)
+            pictures |= self._heat_maps(list(places), weights)
         return Batch(_tensors(pictures), packed)
 
     def _group(self, examples: list[Example], picks: list[Pick]) -> dict[str, np.ndarray]:
@@ -122,19 +122,17 @@ class Batches:
             "time": flow_times(np.stack([rng.random(draws, np.float32) for rng in rngs], 1)),
         }
 
-    def _images(self, views: list[View], step: int) -> np.ndarray:
+    def _images(self, views: list[View]) -> np.ndarray:
         each = self._decoders.map if self._config.vision.image_size > _THREADED_PIXELS else map
-        return np.stack(list(each(self._examples.image, views, [step] * len(views))))
+        return np.stack(list(each(self._examples.image, views)))
 
-    def _heat_maps(
-        self, views: list[View], weights: list[tuple[np.ndarray, float]], step: int
-    ) -> dict[str, np.ndarray]:
+    def _heat_maps(self, views: list[View], weights: list[tuple[np.ndarray, float]]) -> dict[str, np.ndarray]:
         boxes, shares = np.full((len(views), _MAX_OBJECTS, 5), -1, np.float32), np.zeros(len(views), np.float32)
         for places, weight in weights:
             np.add.at(shares, places, weight)
         for index, view in enumerate(views):
             shares[index] *= bool(view.data.labels)
-            known = [it for it in self._examples.boxes(view, step) if it[0] in self._labels]
+            known = [it for it in self._examples.boxes(view) if it[0] in self._labels]
             for row, (label, edges) in zip(boxes[index], known, strict=False):
                 row[0], row[1:] = self._labels[label], edges
         return {"boxes": boxes, "weights": shares}

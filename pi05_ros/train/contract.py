@@ -91,6 +91,7 @@ def _spec(name: str, sources: list[Source], start: Start, recipe: Recipe) -> Pol
     """A robot that `start` knows keeps its statistics."""
     datasets, config = _frames(sources), start.network
     known = next((spec for spec in start.specs if spec.robot == name), None)
+    known = known if recipe.keep_statistics else None
     first, origin = (known, start.folder) if known else (datasets[0], datasets[0].folder)
     for frames in datasets:
         for key in _IDENTITY:

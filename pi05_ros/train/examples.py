@@ -22,12 +22,13 @@ FIRST_FAST_TOKEN = EOS + 1  # in the table of their own that FAST tokens have
 
 
 class View(NamedTuple):
-    """One image. Within a step, equal views are augmented alike."""
+    """One image, with the seed of its augmentation."""
 
     data: Frames | Captions
     row: int
     camera: str
     slot: int
+    seed: int
 
 
 class Example(NamedTuple):
@@ -55,22 +56,22 @@ class Examples:
         spec, acts = self._robots[pick.source.robot].spec, pick.source.kind in ACTION_KINDS
         return acts, len(spec.action_cameras if acts else spec.cameras)
 
-    def make(self, pick: Pick, step: int, fast: Fast | None) -> Example:
+    def make(self, pick: Pick, fast: Fast | None) -> Example:
         (source, row, seed), data = pick, pick.source.data
         rng = np.random.default_rng(seed)
         if isinstance(data, Captions):
-            view = View(data, row, "", 0)
-            prompt, answer = texts.web_lesson(data.line(row), self.boxes(view, step), self._locations, rng)
+            view = View(data, row, "", 0, seed)
+            prompt, answer = texts.web_lesson(data.line(row), self.boxes(view), self._locations, rng)
             return Example((view,), self._tokenizer.prompt(prompt, None, "Subtask"), self._answer(answer))
         checkpoint, state, (task, subtask) = self._robots[source.robot], data.arrays[STATE][row], data.words(row)
         spec, acts = checkpoint.spec, source.kind in ACTION_KINDS
         views = tuple(
-            View(data, row, it, spec.cameras.index(it)) for it in (spec.action_cameras if acts else spec.cameras)
+            View(data, row, it, spec.cameras.index(it), seed) for it in (spec.action_cameras if acts else spec.cameras)
         )
         bins, goal = spec.prompt_bins(state), data.arrays["goal"][row] if "goal" in data.arrays else None
         if not acts:
             subtask = clean_text(subtask)
-            if rng.random() < self._recipe.boxes_share and (boxes := self.boxes(views[0], step)):
+            if rng.random() < self._recipe.boxes_share and (boxes := self.boxes(views[0])):
                 answer = texts.boxes_then_subtask(boxes, subtask, self._locations)
                 return Example(views, checkpoint.prompt(task, bins, "Bounding boxes"), self._answer(answer))
             return Example(views, checkpoint.prompt(task, bins, "Subtask"), self._answer(subtask), goal=goal)
@@ -82,19 +83,19 @@ class Examples:
             prefix_steps = rng.choice(range(0, spec.max_pinned_steps + 1, self._config.steps_per_token))
         return Example(views, checkpoint.prompt(subtask, bins, "Action"), tokens, actions, int(prefix_steps), goal)
 
-    def image(self, view: View, step: int) -> np.ndarray:
+    def image(self, view: View) -> np.ndarray:
         image = view.data.image(view.row, view.camera)
-        return self._augmentation(view, step).image(image) if self._recipe.augment else image
+        return self._augmentation(view).image(image) if self._recipe.augment else image
 
-    def boxes(self, view: View, step: int) -> texts.Boxes:
+    def boxes(self, view: View) -> texts.Boxes:
         boxes = view.data.boxes(view.row, view.camera)
         if not (self._recipe.augment and boxes):
             return boxes
-        augmentation = self._augmentation(view, step)
+        augmentation = self._augmentation(view)
         return [(label, augmentation.edges(edges)) for label, edges in boxes]
 
-    def _augmentation(self, view: View, step: int) -> Augmentation:
-        return Augmentation(np.random.default_rng([self._recipe.seed, step, view.row, view.slot]))
+    def _augmentation(self, view: View) -> Augmentation:
+        return Augmentation(np.random.default_rng([view.seed, 2, view.slot]))
 
     def _answer(self, text: str) -> list[int]:
         return [*self._tokenizer.encode(text), EOS]

@@ -99,10 +99,10 @@ class Mixture:
         counts = np.diff([0, *edges[:-1].astype(int), size])
         drawn = {it: rng.integers(len(it), size=count) for it, count in zip(self.shares, counts, strict=True)}
         rows = {it: places if it.rows is None else it.rows[places] for it, places in drawn.items()}
+        seeds = {it: rng.integers(2**63, size=len(some)) for it, some in rows.items()}
         for labels in (it for it in rows if it.kind == "subtasks" and 2 * len(it) > len(it.data)):
             # A frame that teaches both levels goes through the vision tower once.
             for actions in (it for it in rows if it.kind in ACTION_KINDS and it.data is labels.data):
                 shared = min(len(rows[actions]), len(rows[labels]))
-                rows[actions][:shared] = rows[labels][:shared]
-        seeds = iter(rng.integers(2**63, size=size).tolist())
-        return [Pick(source, row, next(seeds)) for source, some in rows.items() for row in some.tolist()]
+                rows[actions][:shared], seeds[actions][:shared] = rows[labels][:shared], seeds[labels][:shared]
+        return [Pick(it, *pair) for it in rows for pair in zip(rows[it].tolist(), seeds[it].tolist(), strict=True)]

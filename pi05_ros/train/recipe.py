@@ -100,6 +100,7 @@ class Recipe(Section):
     max_delay_steps: int | None = Field(default=None, ge=0)
     subtask_only_cameras: tuple[str, ...] = ("rear",)
     absolute_joints: tuple[str, ...] = ("gripper",)
+    keep_statistics: bool = True
     portable: bool = False
     lora_rank: int = Field(default=0, ge=0, le=1024)
     ema: float = Field(default=0.0, ge=0, lt=1)

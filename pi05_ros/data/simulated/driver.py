@@ -16,6 +16,7 @@ class Driver:
 
     def __init__(self, model: str, robot: Robot, rng: np.random.Generator) -> None:
         self._policy, self._rng = BoundPolicy(worker_policy(model, device="cpu", robot=robot.name), robot), rng
+        self.cameras = self._policy.binding.action_cameras
         self._delay = int(rng.choice(_DELAYS))
         self._remainder: np.ndarray | None = None
 

@@ -1,0 +1,1 @@
+"""Counterparts, from the simulator, of the paper's kinds of data."""
