@@ -9,10 +9,10 @@ from pi05_ros.cli import main
 from pi05_ros.evaluation.scores import interval
 from pi05_ros.robot.description import load_robot
 from pi05_ros.robot.limiter import Limiter
+from pi05_ros.scenes import Scene
 from pi05_ros.sim.expert import Expert
 from pi05_ros.sim.homes import generate_home, task_prompt
 from pi05_ros.sim.rubric import Rubric
-from pi05_ros.sim.scenes import Scene
 from pi05_ros.sim.things import SEEN_ITEMS, UNSEEN_ITEMS
 from pi05_ros.sim.world import World
 

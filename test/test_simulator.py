@@ -5,12 +5,12 @@ from PIL import Image
 
 from pi05_ros.evaluation.lockstep import LockStep, run_home
 from pi05_ros.evaluation.scores import Trial
+from pi05_ros.scenes import Scene
 from pi05_ros.sim import kinematics
 from pi05_ros.sim.boxes import visible_boxes
 from pi05_ros.sim.cameras import Renderer
 from pi05_ros.sim.gl import mujoco
 from pi05_ros.sim.homes import Light, Looks, generate_home
-from pi05_ros.sim.scenes import Scene
 from pi05_ros.sim.video import Film
 from pi05_ros.sim.world import World
 

@@ -8,7 +8,7 @@ from typing import Any
 from pi05_ros.cli.options import add_precision, at_least
 from pi05_ros.errors import Pi05Error
 from pi05_ros.model.config import SIZES
-from pi05_ros.sim.scenes import TASKS
+from pi05_ros.scenes import TASKS
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from pi05_ros.cli.options import add_homes
 from pi05_ros.errors import Pi05Error
-from pi05_ros.sim.scenes import FIRST_EVALUATION_HOME, TASKS, Scene
+from pi05_ros.scenes import FIRST_EVALUATION_HOME, TASKS, Scene
 
 _SCENES = [name for name, task in TASKS.items() if task.room != "five unseen items"]
 

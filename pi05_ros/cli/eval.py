@@ -10,7 +10,7 @@ from pi05_ros.cli.options import add_homes, add_model, add_precision, at_least
 from pi05_ros.errors import Pi05Error, UnknownWord
 from pi05_ros.evaluation.scores import LOADING, Trial, summarise
 from pi05_ros.nodes.bringup import CHUNKINGS
-from pi05_ros.sim.scenes import FACINGS, FIRST_EVALUATION_HOME, TASKS, Scene
+from pi05_ros.scenes import FACINGS, FIRST_EVALUATION_HOME, TASKS, Scene
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

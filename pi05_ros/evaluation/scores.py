@@ -8,8 +8,8 @@ from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Any
 
+from pi05_ros.scenes import Scene
 from pi05_ros.sim.homes import task_prompt
-from pi05_ros.sim.scenes import Scene
 
 LOADING = ("preset", "tokenizer", "engine", "device", "dtype")  # the settings of `Policy.load`
 

@@ -12,7 +12,7 @@ from typing import Any
 from pi05_ros.engines import ENGINES, PRECISIONS
 from pi05_ros.errors import Pi05Error
 from pi05_ros.robot import SIMULATED
-from pi05_ros.sim.scenes import FACINGS, FIRST_EVALUATION_HOME, TASKS, Scene
+from pi05_ros.scenes import FACINGS, FIRST_EVALUATION_HOME, TASKS, Scene
 
 # The simulator may be writing its video, and the recorder its backlog.
 SHUTDOWN_S = dict.fromkeys(("executor", "guard", "policy", "viewer"), 10.0) | {"simulator": 300.0, "recorder": 60.0}

@@ -28,9 +28,9 @@ from pi05_ros.nodes.bringup import Settings
 from pi05_ros.robot.description import load_robot
 from pi05_ros.robot.messages import planar, stamp_seconds
 from pi05_ros.robot.parts import Base
+from pi05_ros.scenes import Scene
 from pi05_ros.sim.cameras import Renderer
 from pi05_ros.sim.rubric import Rubric
-from pi05_ros.sim.scenes import Scene
 from pi05_ros.sim.video import Film
 from pi05_ros.sim.world import World
 from pi05_ros.timing import percentiles_ms

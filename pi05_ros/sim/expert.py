@@ -10,11 +10,11 @@ from typing import NamedTuple
 
 import numpy as np
 
+from pi05_ros.scenes import Chore
 from pi05_ros.sim import kinematics as k
 from pi05_ros.sim import phrases
 from pi05_ros.sim.bedroom import PILLOW_XS
 from pi05_ros.sim.kitchen import DRAWER_TRAVEL, STAND_X
-from pi05_ros.sim.scenes import Chore
 from pi05_ros.sim.sketch import Job, Sketch
 from pi05_ros.sim.things import BLANKET, DISHES, HANDLE, ITEMS
 from pi05_ros.sim.world import World

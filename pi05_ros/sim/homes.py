@@ -7,10 +7,10 @@ from typing import NamedTuple
 
 import numpy as np
 
+from pi05_ros.scenes import TASKS, Room, Scene
 from pi05_ros.sim.bedroom import bedroom
 from pi05_ros.sim.home import Home
 from pi05_ros.sim.kitchen import bare_kitchen, five_items, kitchen
-from pi05_ros.sim.scenes import TASKS, Room, Scene
 
 _ROOMS: dict[Room, Callable[[np.random.Generator], Home]] = {
     "bare kitchen": bare_kitchen,

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from pi05_ros.sim.scenes import Chore
+from pi05_ros.scenes import Chore
 
 TURN, CHECK_COUNTER, CHECK_ROOM, DONE = "turn around", "check the counter", "check the room", "done"
 OPEN, CLOSE, STRAIGHTEN = "open the drawer", "close the drawer", "straighten the blanket"

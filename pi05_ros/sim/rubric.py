@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from pi05_ros.sim.scenes import Chore
+from pi05_ros.scenes import Chore
 from pi05_ros.sim.things import BLANKET, DISHES, HANDLE
 from pi05_ros.sim.world import World
 

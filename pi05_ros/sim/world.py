@@ -7,11 +7,11 @@ import numpy as np
 from pi05_ros.errors import Pi05Error
 from pi05_ros.robot import SIMULATED
 from pi05_ros.robot.description import Robot, load_robot
+from pi05_ros.scenes import Scene
 from pi05_ros.sim import kinematics as k
 from pi05_ros.sim.gl import mujoco
 from pi05_ros.sim.homes import Looks, generate_home
 from pi05_ros.sim.mjcf import BASE_JOINTS, TIMESTEP_S, scene_xml
-from pi05_ros.sim.scenes import Scene
 from pi05_ros.sim.things import BLANKET, HANDLE
 
 

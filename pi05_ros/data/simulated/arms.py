@@ -13,6 +13,7 @@ from pi05_ros.data.lerobot import HORIZON, STATE, Episode, motion_features
 from pi05_ros.data.simulated.demonstrations import FPS, disturb, follow, sight_features, sights
 from pi05_ros.robot.description import Robot
 from pi05_ros.robot.limiter import Limiter
+from pi05_ros.scenes import Scene
 from pi05_ros.sim import kinematics as k
 from pi05_ros.sim import phrases
 from pi05_ros.sim.cameras import Renderer
@@ -20,7 +21,6 @@ from pi05_ros.sim.expert import Expert
 from pi05_ros.sim.homes import Light, Looks, draw_looks
 from pi05_ros.sim.kitchen import STAND_X
 from pi05_ros.sim.rubric import Rubric
-from pi05_ros.sim.scenes import Scene
 from pi05_ros.sim.world import World
 
 _CAMERAS = ("front", "left_wrist")

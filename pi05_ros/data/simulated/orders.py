@@ -3,9 +3,9 @@
 import numpy as np
 
 from pi05_ros.runtime.planner import CANNOT
+from pi05_ros.scenes import TASKS
 from pi05_ros.sim import phrases
 from pi05_ros.sim.expert import Expert, Order
-from pi05_ros.sim.scenes import TASKS
 from pi05_ros.sim.world import World
 
 _FETCHES = 3  # in an episode

@@ -10,11 +10,11 @@ import numpy as np
 from pi05_ros.data.lerobot import encode_image
 from pi05_ros.files import new_folder
 from pi05_ros.robot.description import Robot
+from pi05_ros.scenes import Scene
 from pi05_ros.sim import kinematics as k
 from pi05_ros.sim.boxes import visible_boxes
 from pi05_ros.sim.cameras import Renderer
 from pi05_ros.sim.homes import draw_looks
-from pi05_ros.sim.scenes import Scene
 from pi05_ros.sim.things import KINDS
 from pi05_ros.sim.world import World
 
