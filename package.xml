@@ -1,7 +1,7 @@
 <?xml version="1.0"?>
 <package format="3">
   <name>pi05_ros</name>
-  <version>0.2.0</version>
+  <version>0.3.0</version>
   <description>The pi0.5 vision-language-action model as a real-time ROS 2 service.</description>
   <maintainer email="maintainers@pi05-ros.example">pi05_ros maintainers</maintainer>
   <license>Apache-2.0</license>

@@ -34,10 +34,12 @@ def theirs(export: str, dtype: str, case: Path) -> None:
     from lerobot.configs.policies import PreTrainedConfig
     from lerobot.policies.factory import make_pre_post_processors
     from lerobot.policies.pi05 import PI05Policy
+    from transformers.initialization import no_init_weights
 
     arrays, config = np.load(case), PreTrainedConfig.from_pretrained(export)
     config.dtype = getattr(torch, dtype)
-    policy = PI05Policy.from_pretrained(export, config=config).eval()
+    with no_init_weights():  # drawing four billion numbers, only to replace them, takes minutes
+        policy = PI05Policy.from_pretrained(export, config=config).eval()
     before, after = make_pre_post_processors(config, export)
     seen = {
         key: torch.from_numpy(arrays[key]).permute(2, 0, 1) / 255 for key in arrays if key.startswith("observation")

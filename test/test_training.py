@@ -19,6 +19,7 @@ from pi05_ros.data.reader import Frames
 from pi05_ros.model.config import SIZES
 from pi05_ros.paths import resource
 from pi05_ros.policy.sources import open_checkpoint
+from pi05_ros.runtime.binding import Binding
 from pi05_ros.train.contract import describe
 from pi05_ros.train.examples import Examples
 from pi05_ros.train.mixture import Mixture, open_sources
@@ -109,6 +110,15 @@ def test_the_paper_s_recipe_serves_the_robots_of_its_last_stage_each_in_its_own_
         assert (policy.spec.rate_hz, policy.spec.writes_subtasks) == (frames.rate_hz, name == "sim")
     with pytest.raises(Pi05Error, match="'sim' and 'arm', and cannot drive 'lab'"):
         Policy.load(out, robot="lab")
+
+
+def test_another_tool_s_data_drives_no_robot_by_its_names_alone(dataset, tmp_path, robot):
+    info = json.loads((dataset / "meta/info.json").read_text())
+    del info["features"]["action_chunk"]
+    (shutil.copytree(dataset, tmp_path / "set") / "meta/info.json").write_text(json.dumps(info))
+    assert train(tmp_path / "out", 1, "--dataset", tmp_path / "set") == 0
+    with pytest.raises(Pi05Error, match="does not record its units"):
+        Binding(open_checkpoint(tmp_path / "out").spec, robot)
 
 
 def test_stage_one_leaves_a_fresh_expert_untrained_and_so_cannot_serve(theirs, tmp_path, golden_network):

@@ -31,6 +31,7 @@ class PolicySpec:
         prompt_width: how many state values its prompt holds, if not the state's own number.
         control_mode: what its action prompts are tagged with, if anything.
         acts: false until the action expert has been trained.
+        in_robot_units: false if another tool recorded its data, whose names then say nothing of units or zeros.
         camera_keys, state_keys, channels_first: where an openpi request holds each camera and state value.
     """
 
@@ -56,6 +57,7 @@ class PolicySpec:
     channels_first: bool = False
     control_mode: str = ""
     acts: bool = True
+    in_robot_units: bool = True
 
     def __post_init__(self) -> None:
         for kind, names in (("state", self.state_names), ("action", self.action_names)):

@@ -73,9 +73,10 @@ class Match:
 
     def _namesakes(self) -> tuple[list[Link], list[Link]]:
         spec, robot = self.spec, self.robot
-        if not spec.robot:
+        if not (spec.robot and spec.in_robot_units):
+            unknown = "its units" if spec.robot else "which robot it drives"
             raise ValueError(
-                "the checkpoint does not record which robot it drives, so the file needs a `model` section that maps "
+                f"the checkpoint does not record {unknown}, so the file needs a `model` section that maps "
                 f"its actions ({', '.join(spec.action_names)}) and state ({', '.join(spec.state_names)})"
             )
         links = []

@@ -133,6 +133,7 @@ def _fitted(name: str, sources: list[Source], start: Start, recipe: Recipe) -> P
         action_dim=config.action_dim,
         spaces=() if joints else ("end_effector",) * len(actions),
         resize=image_fit(start, recipe).family,
+        in_robot_units=all("action_chunk" in it.arrays for it in _frames(sources)),  # only `pi05 dataset` writes these
     )
     return replace(spec, action_range=Quantiles.fit(chunks - spec.anchor(seen)))
 
