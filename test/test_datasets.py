@@ -39,6 +39,11 @@ def test_lerobot_s_own_dataset_gives_each_frame_its_pictures_and_the_following_a
         np.testing.assert_allclose(chunks[row, :, 2], episode + following / 100 + 0.012, atol=1e-6)
 
 
+def test_another_tool_s_goal_column_is_not_taken_for_ours(theirs):
+    set_column(theirs, "goal", [[1.0, 2.0]] * 98, {"dtype": "float32", "shape": [2], "names": None})
+    assert "goal" not in Frames(theirs).arrays
+
+
 def test_video_frames_may_be_asked_for_in_any_order(theirs):
     video = VideoReader(30)
     for row in np.random.default_rng(0).integers(len(MOMENTS), size=12):

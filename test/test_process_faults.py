@@ -2,6 +2,8 @@
 
 import os
 import signal
+import subprocess
+import sys
 import time
 
 import numpy as np
@@ -97,3 +99,15 @@ cli.main(["node", "policy", "{{}}"])"""
     finally:
         (tmp_path / "go").touch()
     drive(system)
+
+
+def test_real_time_priority_is_taken_only_where_it_is_allowed_and_never_inherited():
+    script = """
+import os, subprocess, sys
+from pi05_ros.nodes import priority
+allowed = not subprocess.run(["chrt", "--fifo", "10", "true"], capture_output=True).returncode
+priority.run_ahead(priority.EXECUTOR)
+assert priority.runs_ahead() == allowed
+sys.exit(priority.runs_ahead() if os.fork() == 0 else os.wait()[1] != 0)
+"""
+    assert subprocess.run([sys.executable, "-c", script], check=False).returncode == 0

@@ -24,12 +24,13 @@ from pi05_ros.train.contract import describe
 from pi05_ros.train.examples import Examples
 from pi05_ros.train.mixture import Mixture, open_sources
 from pi05_ros.train.recipe import Recipe
-from pi05_ros.train.saving import STATE_FILE
+from pi05_ros.train.saving import STATE_FILE, RunFolder
 from pi05_ros.train.start import EXPERT, open_start
 from pi05_ros.yaml_file import read_named, shipped
 
 TWO_STAGES = [{"flow_weight": 0}, {"fast": True}]
 ONE_THREAD = os.environ | {"OMP_NUM_THREADS": "1"}
+OFFLINE = ["unshare", "--net", "--map-root-user", "sh", "-c", 'ip link set lo up && exec "$@"', "sh"]
 
 
 @pytest.fixture(scope="module")
@@ -152,18 +153,21 @@ def test_a_killed_run_resumes_to_the_weights_of_an_unbroken_one(six_kinds, tmp_p
 
 
 @pytest.mark.parametrize("lora", [False, True])
-def test_two_processes_match_one(six_kinds, theirs, tmp_path, lora):
-    """The pair also accumulates and recomputes, and has groups too small for each to get an example."""
-    recipe = {"dtype": "float32", "ema": 0.5, "fast_vocabulary": 300, "learning_rate": 1e-3}
+def test_two_processes_match_one(six_kinds, theirs, tmp_path, monkeypatch, lora):
+    """The pair resumes what one began, accumulates and recomputes, and has groups too small for each to get a share."""
+    if subprocess.run([*OFFLINE, "true"], check=False).returncode:
+        pytest.skip("torchrun listens on every interface, and this machine allows no private network")
+    recipe = {"dtype": "float32", "ema": 0.5, "fast_vocabulary": 300, "learning_rate": 1e-4, "save_every": 1}
     recipe |= {"lora_rank": 3, "batch_size": 3} if lora else {"data": six_kinds, "stages": TWO_STAGES, "batch_size": 9}
     start = theirs if lora else ()
-    assert train(tmp_path / "one", 2, *start, **recipe, gradient_checkpointing=False) == 0
-    words = train_words(tmp_path / "two", 2, *start, **recipe, gradient_checkpointing=True, accumulation=2)
+    assert train(tmp_path / "one", 4, *start, **recipe, gradient_checkpointing=False) == 0
+    words = train_words(tmp_path / "two", 4, *start, **recipe, gradient_checkpointing=True, accumulation=2)
+    with monkeypatch.context() as patch, pytest.raises(ZeroDivisionError):
+        patch.setattr(RunFolder, "save_checkpoint", lambda *_: 1 / 0)
+        main(words)
     torchrun = ["torch.distributed.run", "--standalone", "--local-addr", "127.0.0.1", "--nproc-per-node", "2"]
-    environment = ONE_THREAD | {"GLOO_SOCKET_IFNAME": "lo"}
-    subprocess.run(
-        [sys.executable, "-m", *torchrun, "-m", "pi05_ros", *words], env=environment, check=True, timeout=200
-    )
+    command = [*OFFLINE, sys.executable, "-m", *torchrun, "-m", "pi05_ros", *words]
+    subprocess.run(command, env=ONE_THREAD | {"GLOO_SOCKET_IFNAME": "lo"}, check=True, timeout=200)
     one, two = (load_file(tmp_path / name / STATE_FILE) for name in ("one", "two"))
     assert one.keys() == two.keys()
     for name in one:
@@ -210,6 +214,7 @@ def test_a_fine_tune_keeps_what_its_start_knew_and_learns_new_words(dataset, tmp
         ({"stages": [{"mixture": {"web": 1}}]}, "no actions to learn"),
         ({"stages": [{"mixture": {"moblie": 1}}]}, "'mobile', 'static'"),
         ({"stages": TWO_STAGES[::-1]}, "cannot follow"),
+        ({"data": {"lab": ""}}, "data.lab.0.path: it must be a path"),
         ({"lora_rank": 4}, "needs --init"),
         ({"max_delay_steps": 7}, "multiples of 5"),
         ({"subtask_only_cameras": ["back"]}, "'back' is not one of"),

@@ -9,7 +9,7 @@ import numpy as np
 import pyarrow as pa
 
 from pi05_ros.data.cache import Cache
-from pi05_ros.data.lerobot import IMAGE_PREFIX, STATE, VERSION, decode_image
+from pi05_ros.data.lerobot import GOAL_NAMES, IMAGE_PREFIX, STATE, VERSION, decode_image
 from pi05_ros.data.pictures import Fit
 from pi05_ros.data.scan import Scan
 from pi05_ros.errors import Pi05Error
@@ -29,7 +29,7 @@ class Frames:
         self.folder, whole = folder, folder.resolve()
         info = _read_info(folder)
         try:
-            features = info["features"]
+            features = info["features"] = {key: it for key, it in info["features"].items() if not _namesake(key, it)}
             self.robot: str = info.get("robot_type") or ""
             self._all_cameras = [key.removeprefix(IMAGE_PREFIX) for key in features if key.startswith(IMAGE_PREFIX)]
             self.cameras = self._chosen(cameras, features)
@@ -83,6 +83,13 @@ class Frames:
         if unknown := [name for name in cameras if name not in colour]:
             raise Pi05Error(f"the camera {unknown[0]!r} is not one of: {', '.join(colour)}")
         return tuple(dict.fromkeys(cameras or colour))
+
+
+def _namesake(key: str, feature: dict[str, Any]) -> bool:
+    """Whether it is another tool's column, which only shares its name with one of ours."""
+    if key == "goal":
+        return bool(feature.get("names") != list(GOAL_NAMES))
+    return key == "boxes" and "labels" not in (feature.get("info") or {})
 
 
 def _is_colour(feature: dict[str, Any]) -> bool:

@@ -11,15 +11,16 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from pi05_ros.data.lerobot import GOAL_NAMES
+from pi05_ros.data.reader import Frames
 from pi05_ros.model.config import NetworkConfig
 from pi05_ros.model.fast import Fast
 from pi05_ros.model.flow import flow_times
 from pi05_ros.policy.tokenizers import PAD
 from pi05_ros.train.examples import Example, Examples, View
-from pi05_ros.train.mixture import Mixture, Pick
+from pi05_ros.train.mixture import Mixture, Pick, Source
 from pi05_ros.train.recipe import Recipe
 
-GOAL_WIDTH = 4
 _AHEAD = 2  # steps
 _MAX_OBJECTS = 12  # in one image's heat map
 _THREADED_PIXELS = 160  # a side; smaller images take less time than a thread's switch
@@ -45,23 +46,27 @@ class Batch(NamedTuple):
 
 
 class Batches:
-    """A step has the same examples however many processes and accumulated passes share it."""
+    """A step has the same examples however many processes and accumulated passes share it.
+
+    Attributes:
+        labels: those of the heat map, and their numbers.
+    """
 
     def __init__(
         self,
         examples: Examples,
         config: NetworkConfig,
         recipe: Recipe,
-        labels: Sequence[str],
+        sources: Sequence[Source],
         rank: int,
         processes: int,
     ) -> None:
         self._examples, self._config, self._recipe = examples, config, recipe
-        self._labels, self._rank, self._processes = (
-            {label: index for index, label in enumerate(labels)},
-            rank,
-            processes,
-        )
+        datasets = [source.data for source in sources if isinstance(source.data, Frames)]
+        self._goals = recipe.goal_weight and any("goal" in frames.arrays for frames in datasets)
+        labels = dict.fromkeys(label for frames in datasets for label in frames.labels if recipe.heat_map_weight)
+        self.labels = {label: index for index, label in enumerate(labels)}
+        self._rank, self._processes = rank, processes
         self._decoders = ThreadPoolExecutor(min(len(os.sched_getaffinity(0)), 8))
 
     def ahead(self, steps: range, mixture: Mixture, fast: Fast | None) -> Iterator[list[Batch]]:
@@ -96,7 +101,7 @@ class Batches:
             packed.append(_tensors({"views": views, "weight": weight} | self._group(examples, picks or [spare])))
             weights.append((views.ravel(), weight[0] / views.shape[1]))
         pictures = {"images": self._images(list(places)), "slots": np.array([view.slot for view in places])}
-        if self._labels:
+        if self.labels:
             pictures |= self._heat_maps(list(places), weights)
         return Batch(_tensors(pictures), packed)
 
@@ -104,8 +109,8 @@ class Batches:
         group, config = {"prompt": _padded([it.prompt for it in examples])}, self._config
         if examples[0].answer:
             group["answer"] = _padded([it.answer for it in examples])
-        if self._recipe.goal_weight:
-            unknown = np.full(GOAL_WIDTH, np.nan)
+        if self._goals:
+            unknown = np.full(len(GOAL_NAMES), np.nan)
             group["goal"] = np.array([unknown if it.goal is None else it.goal for it in examples], np.float32)
         if examples[0].actions is None:
             return group
@@ -132,9 +137,9 @@ class Batches:
             np.add.at(shares, places, weight)
         for index, view in enumerate(views):
             shares[index] *= bool(view.data.labels)
-            known = [it for it in self._examples.boxes(view) if it[0] in self._labels]
+            known = [it for it in self._examples.boxes(view) if it[0] in self.labels]
             for row, (label, edges) in zip(boxes[index], known, strict=False):
-                row[0], row[1:] = self._labels[label], edges
+                row[0], row[1:] = self.labels[label], edges
         return {"boxes": boxes, "weights": shares}
 
 

@@ -4,11 +4,12 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
+from pi05_ros.data.lerobot import GOAL_NAMES
 from pi05_ros.model.flow import flow_error
 from pi05_ros.model.network import Cache, Network
 from pi05_ros.model.ops import rms_norm
 from pi05_ros.policy.tokenizers import PAD
-from pi05_ros.train.batches import GOAL_WIDTH, Batch, Group
+from pi05_ros.train.batches import Batch, Group
 from pi05_ros.train.examples import FIRST_FAST_TOKEN
 from pi05_ros.train.recipe import Recipe
 
@@ -33,7 +34,7 @@ class Objective(nn.Module):
         self.fast_embedding = nn.Embedding(FIRST_FAST_TOKEN + recipe.fast_vocabulary, width)
         self.fast_head = nn.Linear(width, FIRST_FAST_TOKEN + recipe.fast_vocabulary)
         self.heat_head = nn.Linear(width, max(box_labels, 1) * _CELLS**2)
-        self.goal_head = nn.Linear(width, 2 * GOAL_WIDTH)
+        self.goal_head = nn.Linear(width, 2 * len(GOAL_NAMES))
         nn.init.constant_(self.heat_head.bias, -4.0)
 
     def forward(self, batch: Batch, flow_weight: float) -> dict[str, Tensor]:

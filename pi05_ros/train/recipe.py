@@ -53,10 +53,12 @@ class Entry(Section):
     control_mode: Literal["joint", "end_effector"] = "joint"
     cameras: tuple[str, ...] = ()
 
-    @field_validator("path")
+    @field_validator("path", mode="before")
     @classmethod
-    def _beside_the_recipe(cls, path: Path, info: ValidationInfo) -> Path:
-        return (info.context["path"].parent if info.context else Path()) / path.expanduser()
+    def _beside_the_recipe(cls, path: Any, info: ValidationInfo) -> Path:
+        if not path or not isinstance(path, str | Path):
+            raise ValueError("it must be a path")
+        return (info.context["path"].parent if info.context else Path()) / Path(path).expanduser()
 
 
 def _entries(given: Any) -> Any:

@@ -42,11 +42,10 @@ def train(start: Start, recipe: Recipe, steps: int, out: Path, team: Team) -> No
     folder = RunFolder(out, _settings(start, recipe, steps, sources), team)
     mixtures = [Mixture(sources, stage, recipe) for stage in recipe.stages]
     checkpoint, specs = describe(start, mixtures, recipe, out)
-    labels = list(dict.fromkeys(label for it in sources for label in it.data.labels if recipe.heat_map_weight))
-    batches = Batches(Examples(checkpoint, specs, recipe), checkpoint.network, recipe, labels, team.rank, team.size)
+    batches = Batches(Examples(checkpoint, specs, recipe), checkpoint.network, recipe, sources, team.rank, team.size)
     with closing(Progress(None if team.rank else out / LOGS, folder.step, steps)) as progress:
         fast = _fast(start, recipe, sources, specs, progress) if any(stage.fast for stage in recipe.stages) else None
-        objective = _objective(start, checkpoint, recipe, len(labels), team.device)
+        objective = _objective(start, checkpoint, recipe, len(batches.labels), team.device)
         compiled = recipe.compile and steps >= _SHORTEST_COMPILED_RUN and team.size == 1 and shutil.which("g++")
         learner = Learner(objective, recipe, team, bool(compiled))
         if folder.step:

@@ -12,6 +12,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from pi05_ros.data.lerobot import (
+    GOAL_NAMES,
     HORIZON,
     IMAGE_PREFIX,
     STATE,
@@ -72,7 +73,7 @@ def features(robot: Robot, plan: Plan) -> dict[str, dict[str, Any]]:
     return (
         sight_features(list(robot.cameras))
         | robot_features(robot)
-        | {"goal": floats([4], ["hand", "x", "y", "z"])}
+        | {"goal": floats([len(GOAL_NAMES)], GOAL_NAMES)}
         | marks
     )
 
