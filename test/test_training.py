@@ -101,7 +101,7 @@ def test_a_mixture_draws_each_kind_by_its_weight_and_spells_it_as_it_will_serve(
     assert {"bounding boxes loc" in text for kind, text in spelled if kind == "subtasks"} == {True, False}
 
 
-def test_the_paper_s_recipe_serves_the_robots_of_its_last_stage_each_in_its_own_units(six_kinds, tmp_path, caplog):
+def test_the_paper_s_recipe_serves_the_robots_of_its_last_stage_each_in_its_own_units(six_kinds, tmp_path, capsys):
     paper = read_named("recipe", "paper", Recipe).model_dump(mode="json", exclude_unset=True)
     out = tmp_path / "out"
     assert train(out, 5, **paper, data=six_kinds, batch_size=12, fast_vocabulary=300) == 0
@@ -111,6 +111,13 @@ def test_the_paper_s_recipe_serves_the_robots_of_its_last_stage_each_in_its_own_
         assert (policy.spec.rate_hz, policy.spec.writes_subtasks) == (frames.rate_hz, name == "sim")
     with pytest.raises(Pi05Error, match="'sim' and 'arm', and cannot drive 'lab'"):
         Policy.load(out, robot="lab")
+    assert (
+        train(
+            tmp_path / "again", 1, "--init", out, data={"lab": six_kinds["static"] | {"control_mode": "end_effector"}}
+        )
+        == 1
+    )
+    assert "differ in control_mode" in capsys.readouterr().err
 
 
 def test_another_tool_s_data_drives_no_robot_by_its_names_alone(dataset, tmp_path, robot):
@@ -144,7 +151,8 @@ def test_a_killed_run_resumes_to_the_weights_of_an_unbroken_one(six_kinds, tmp_p
             time.sleep(0.005)
         run.kill()
     capsys.readouterr()
-    assert main(words) == 0
+    recipe["data"] = six_kinds | {"mobile": shutil.copytree(six_kinds["mobile"], tmp_path / "moved")}
+    assert train(broken, 12, **recipe) == 0
     assert "to 12" in (said := capsys.readouterr().out) and "steps 1 to" not in said
     for file in (STATE_FILE, "model.safetensors"):
         torch.testing.assert_close(load_file(broken / file), load_file(tmp_path / "whole" / file), rtol=0, atol=0)

@@ -43,15 +43,15 @@ class Cache:
 
     Attributes:
         notes: what `build` returned.
-        fingerprint: of the files' names, sizes and times.
+        outline: a digest of the files' sizes, which a copy of them shares.
     """
 
     def __init__(self, source: Path, files: Iterable[Path], variant: object, build: Callable[[Columns], Any]) -> None:
         stamps = sorted((str(path), path.stat().st_size, path.stat().st_mtime_ns) for path in files if path.is_file())
-        self.fingerprint = _digest((_LAYOUT, stamps))
+        self._fingerprint, self.outline = _digest((_LAYOUT, stamps)), _digest([size for _, size, _ in stamps])
         folder = cache_folder("datasets") / _digest((source, variant))
         with FileLock(folder.with_suffix(".lock")):
-            if _index(folder).get("fingerprint") != self.fingerprint:
+            if _index(folder).get("fingerprint") != self._fingerprint:
                 self._build(folder, source, build)
             index = _index(folder)
             self.notes = index["notes"]
@@ -73,7 +73,7 @@ class Cache:
         except BaseException:
             shutil.rmtree(folder)
             raise
-        index = {"source": str(source), "fingerprint": self.fingerprint, "columns": columns.kinds, "notes": notes}
+        index = {"source": str(source), "fingerprint": self._fingerprint, "columns": columns.kinds, "notes": notes}
         for name in columns.kinds:
             with (folder / name).open("rb") as file:
                 os.fsync(file.fileno())

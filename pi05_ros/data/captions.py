@@ -66,7 +66,7 @@ class Captions:
         if not path.is_file():
             raise Pi05Error(f"{path} is not a JSON Lines file")
         self._cache = Cache(whole, [whole, *(self._image_path(line) for _, line in self._lines())], fit, self._build)
-        self.fingerprint = self._cache.fingerprint
+        self.outline = self._cache.outline
 
     def __len__(self) -> int:
         return int(self._cache.notes)

@@ -1,7 +1,8 @@
 """Any frame of a LeRobot v3.0 dataset."""
 
 import json
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -45,7 +46,7 @@ class Frames:
             raise Pi05Error(f"dataset {folder} lacks {error}") from None
         except (pa.ArrowException, OSError, LookupError, TypeError, ValueError) as error:
             raise Pi05Error(f"dataset {folder}: {' '.join(str(error).split())}") from None
-        self.arrays, self.fingerprint = self._cache.arrays, self._cache.fingerprint
+        self.arrays, self.outline = self._cache.arrays, self._cache.outline
         self.texts: list[str] = self._cache.notes
 
     def __len__(self) -> int:
@@ -55,11 +56,17 @@ class Frames:
         """The task and the subtask."""
         return self.texts[self.arrays["task"][row]], self.texts[self.arrays["subtask"][row]]
 
-    def image(self, row: int, camera: str) -> np.ndarray:
+    @contextmanager
+    def blamed(self, row: int) -> Iterator[None]:
+        """Names the row's episode in any error within."""
         try:
-            return decode_image(self._cache.blob(f"camera{self.cameras.index(camera)}", row))
+            yield
         except Pi05Error as error:
             raise Pi05Error(f"dataset {self.folder}: episode {self.arrays['episode'][row]}: {error}") from None
+
+    def image(self, row: int, camera: str) -> np.ndarray:
+        with self.blamed(row):
+            return decode_image(self._cache.blob(f"camera{self.cameras.index(camera)}", row))
 
     def boxes(self, row: int, camera: str) -> list[tuple[str, np.ndarray]]:
         """Each object in view: its label, and its edges as fractions of the letterboxed image."""

@@ -45,13 +45,13 @@ def describe(
         cameras = sorted({name for spec in specs.values() for name in spec.cameras})
         if unknown := [name for name in recipe.subtask_only_cameras if name not in cameras]:
             raise Pi05Error(f"subtask_only_cameras: {unknown[0]!r} is not one of: {', '.join(cameras)}")
-    modes = {name: own[0].entry.control_mode for name, own in robots.items()}
+    modes = {name: _mode(spec).replace("_", " ") for name, spec in specs.items()}
     talking = {it.robot for it in mixtures[-1].shares if it.kind in ("subtasks", "verbal")}
     for name, spec in specs.items():
         tagged = spec.control_mode or len(set(modes.values())) > 1
         specs[name] = replace(
             spec,
-            control_mode=modes[name].replace("_", " ") if tagged else "",
+            control_mode=modes[name] if tagged else "",
             writes_subtasks=spec.writes_subtasks or name in talking,
         )
     config, tokenizer = start.network, start.tokenizer
@@ -83,6 +83,10 @@ def sample(sources: Sequence[Source], steps: int, count: int) -> tuple[np.ndarra
     )
 
 
+def _mode(spec: PolicySpec) -> str:
+    return "end_effector" if "end_effector" in spec.spaces else "joint"
+
+
 def _frames(sources: Sequence[Source]) -> list[Frames]:
     return [data for data in dict.fromkeys(source.data for source in sources) if isinstance(data, Frames)]
 
@@ -100,15 +104,18 @@ def _spec(name: str, sources: list[Source], start: Start, recipe: Recipe) -> Pol
                     f"{origin} has {key} {ours}, but {frames.folder} has {theirs}; "
                     "if that is another robot, name it by `robot` in the recipe's data"
                 )
-    if len({source.entry.control_mode for source in sources if source.kind in ACTION_KINDS}) > 1:
-        raise Pi05Error(f"the datasets of the robot {name!r} differ in their control_mode")
+    modes: set[str] = {it.entry.control_mode for it in sources if it.kind in ACTION_KINDS}
+    if len(modes | ({_mode(known)} if known else modes)) > 1:
+        raise Pi05Error(f"the datasets of the robot {name!r} differ in control_mode, from each other or from --init")
     if 0 < config.vision.camera_slots < len(first.cameras):
         raise Pi05Error(f"{origin} has {len(first.cameras)} cameras, but the limit is {config.vision.camera_slots}")
     pinned = _max_pinned_steps(sources, start, recipe)
     try:
-        return replace(known or _fitted(name, sources, start, recipe), max_pinned_steps=pinned, acts=True)
+        spec = known or _fitted(name, sources, start, recipe)
     except Pi05Error as error:
         raise Pi05Error(f"dataset {origin}: {error}") from None
+    ours = all("action_chunk" in frames.arrays for frames in datasets)  # only `pi05 dataset` writes these
+    return replace(spec, max_pinned_steps=pinned, acts=True, in_robot_units=spec.in_robot_units and ours)
 
 
 def _fitted(name: str, sources: list[Source], start: Start, recipe: Recipe) -> PolicySpec:
@@ -133,7 +140,6 @@ def _fitted(name: str, sources: list[Source], start: Start, recipe: Recipe) -> P
         action_dim=config.action_dim,
         spaces=() if joints else ("end_effector",) * len(actions),
         resize=image_fit(start, recipe).family,
-        in_robot_units=all("action_chunk" in it.arrays for it in _frames(sources)),  # only `pi05 dataset` writes these
     )
     return replace(spec, action_range=Quantiles.fit(chunks - spec.anchor(seen)))
 

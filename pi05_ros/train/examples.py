@@ -76,7 +76,8 @@ class Examples:
                 return Example(views, checkpoint.prompt(task, bins, "Bounding boxes"), self._answer(answer))
             return Example(views, checkpoint.prompt(task, bins, "Subtask"), self._answer(subtask), goal=goal)
         actions = spec.normalised_chunk(data.chunks(np.array([row]), spec.horizon)[0], state)
-        tokens = [*(FIRST_FAST_TOKEN + token for token in fast.encode(actions)), EOS] if fast else []
+        with data.blamed(row):
+            tokens = [*(FIRST_FAST_TOKEN + token for token in fast.encode(actions)), EOS] if fast else []
         if "prefix_steps" in data.arrays:
             prefix_steps = data.arrays["prefix_steps"][row, 0]
         else:

@@ -101,7 +101,7 @@ class Recipe(Section):
     insulation: bool = False
     max_delay_steps: int | None = Field(default=None, ge=0)
     subtask_only_cameras: tuple[str, ...] = ("rear",)
-    absolute_joints: tuple[str, ...] = ("gripper",)
+    absolute_joints: tuple[str, ...] = ("gripper", ".vel")
     keep_statistics: bool = True
     portable: bool = False
     lora_rank: int = Field(default=0, ge=0, le=1024)

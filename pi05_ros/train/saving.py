@@ -31,25 +31,26 @@ class RunFolder:
         step: how far the run has come.
     """
 
-    def __init__(self, out: Path, settings: dict[str, Any], team: Team) -> None:
-        self._out, self._team, self._run = out, team, json.dumps(settings, sort_keys=True, default=str)
-        self.step = 0
-        if not (out / STATE_FILE).is_file():
-            # A writer that was killed leaves hidden files.
-            if out.exists() and (not out.is_dir() or any(it.name != LOGS for it in out.glob("[!.]*"))):
-                raise Pi05Error(f"{out} already exists, and holds no run to resume")
-            return
-        saved = TensorFile(out / STATE_FILE).metadata
-        if saved.get("format_version") != STATE_VERSION:
+    def __init__(self, out: Path, team: Team) -> None:
+        self._out, self._team, self._run = out, team, ""
+        self._saved = TensorFile(out / STATE_FILE).metadata if (out / STATE_FILE).is_file() else None
+        # A writer that was killed leaves hidden files.
+        if self._saved is None and (out.is_file() or any(it.name != LOGS for it in out.glob("[!.]*"))):
+            raise Pi05Error(f"{out} already exists, and holds no run to resume")
+        if self._saved is not None and self._saved.get("format_version") != STATE_VERSION:
             raise Pi05Error(
                 f"{out} holds a run of another release; to go on from it, give it as --init with a new --out"
             )
-        before, now = json.loads(saved["run"]), json.loads(self._run)
+        self.step = int(self._saved["step"]) if self._saved else 0
+
+    def claim(self, settings: dict[str, Any]) -> None:
+        """Raises if the run that it holds had other `settings`."""
+        self._run = json.dumps(settings, sort_keys=True, default=str)
+        before, now = json.loads(self._saved["run"] if self._saved else self._run), json.loads(self._run)
         for key in now:
             if before.get(key) != now[key]:
                 how = "differs" if isinstance(now[key], list | dict) else f"is {before.get(key)}, not {now[key]}"
-                raise Pi05Error(f"{out} holds a run whose {key} {how}; choose another folder")
-        self.step = int(saved["step"])
+                raise Pi05Error(f"{self._out} holds a run whose {key} {how}; choose another folder")
 
     def restore(self, optimiser: Optimiser) -> None:
         file = TensorFile(self._out / STATE_FILE)

@@ -38,8 +38,9 @@ def train(start: Start, recipe: Recipe, steps: int, out: Path, team: Team) -> No
         raise Pi05Error("LoRA adapts a trained checkpoint, so it needs --init")
     if not all(spans := recipe.stage_steps(steps)):
         raise Pi05Error(f"{steps} steps leave none for one of the recipe's {len(spans)} stages")
+    folder = RunFolder(out, team)
     sources = open_sources(recipe, image_fit(start, recipe))
-    folder = RunFolder(out, _settings(start, recipe, steps, sources), team)
+    folder.claim(_settings(start, recipe, steps, sources))
     mixtures = [Mixture(sources, stage, recipe) for stage in recipe.stages]
     checkpoint, specs = describe(start, mixtures, recipe, out)
     batches = Batches(Examples(checkpoint, specs, recipe), checkpoint.network, recipe, sources, team.rank, team.size)
@@ -68,7 +69,7 @@ def train(start: Start, recipe: Recipe, steps: int, out: Path, team: Team) -> No
 
 def _settings(start: Start, recipe: Recipe, steps: int, sources: list[Source]) -> dict[str, Any]:
     """What must be the same for a run to resume."""
-    data = [(it.kind, it.entry.model_dump(exclude={"path"}), it.data.fingerprint) for it in sources]
+    data = [(it.kind, it.entry.model_dump(exclude={"path"}), it.data.outline) for it in sources]
     origin = {"init": start.folder and start.folder.resolve(), "network": [repr(start.network)]}
     return recipe.model_dump(exclude=_MAY_CHANGE | {"data"}) | origin | {"steps": steps, "data": data}
 
