@@ -1,21 +1,24 @@
-"""The processes that `torchrun` starts, among which FSDP shards the weights; or just this one."""
+"""The processes that `torchrun` starts, among which FSDP shards the weights; or just this one.
+
+What sharding needs is imported late, since some builds of torch, such as a Jetson's, lack it.
+"""
 
 import os
+import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import NamedTuple
+from datetime import timedelta
+from typing import Any, NamedTuple
 
 import torch
 import torch.distributed as dist
 from torch import Tensor
-from torch.distributed.fsdp import MixedPrecisionPolicy, fully_shard
-from torch.distributed.tensor import DTensor, distribute_tensor, init_device_mesh
 
 from pi05_ros.engines.devices import choose_device
 from pi05_ros.train.lora import large_linears
 from pi05_ros.train.objective import Objective
 
-_PATIENCE = dist.constants.default_pg_timeout * 48  # for another machine to read its datasets
+_PATIENCE = timedelta(days=1)  # for another machine to read its datasets
 
 
 class Team(NamedTuple):
@@ -28,6 +31,10 @@ class Team(NamedTuple):
         if self.size == 1:
             objective.to(self.device)
             return
+        from torch.distributed.device_mesh import init_device_mesh
+        from torch.distributed.fsdp import MixedPrecisionPolicy, fully_shard
+
+        warnings.filterwarnings("ignore", "FSDP2-wrapped module .* returned a view")  # nothing changes one in place
         mesh = init_device_mesh(torch.device(self.device).type, (self.size,))
         for linear in large_linears(objective.network).values():
             fully_shard(linear, mesh=mesh, mp_policy=MixedPrecisionPolicy(dtype, torch.float32))
@@ -56,12 +63,15 @@ def assembled(device: str) -> Iterator[Team]:
 
 def whole(tensor: Tensor) -> Tensor:
     """Every process must ask for a sharded tensor at once."""
-    return tensor.detach().full_tensor() if isinstance(tensor, DTensor) else tensor.detach()  # type: ignore[attr-defined]
+    plain: Any = tensor.detach()
+    return plain.full_tensor() if hasattr(plain, "full_tensor") else plain
 
 
-def shared_like(tensor: Tensor, model: Tensor) -> Tensor:
+def shared_like(tensor: Tensor, model: Any) -> Tensor:
     """The inverse of `whole`: placed and sharded as `model` is."""
     tensor = tensor.to(model.device)
-    if not isinstance(model, DTensor):
+    if not hasattr(model, "full_tensor"):
         return tensor
+    from torch.distributed.tensor import distribute_tensor
+
     return distribute_tensor(tensor, model.device_mesh, model.placements, src_data_rank=None)
