@@ -17,12 +17,12 @@ from pi05_ros.data.bags.layout import guarded_topics, sensor_topics, typestore
 from pi05_ros.data.bags.writer import BagWriter
 from pi05_ros.data.simulated.demonstrations import disturb, follow
 from pi05_ros.parallel import default_workers, map_homes
+from pi05_ros.policy.prompts import DONE
 from pi05_ros.robot.description import Robot, load_robot
 from pi05_ros.robot.limiter import Limiter
 from pi05_ros.robot.parts import Base
 from pi05_ros.sim.cameras import Renderer
 from pi05_ros.sim.expert import Expert
-from pi05_ros.sim.phrases import DONE
 from pi05_ros.sim.world import World
 
 START_S = 1_800_000_000

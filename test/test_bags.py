@@ -5,7 +5,7 @@ import json
 import numpy as np
 import pyarrow.parquet as pq
 import pytest
-from bags import START_S, make, mark, write_foreign, write_ours
+from bags import START_S, header, make, mark, write_foreign, write_ours
 from rosbags.rosbag2 import CompressionMode, Reader, StoragePlugin
 from sets import texts
 
@@ -13,6 +13,7 @@ from pi05_ros import Pi05Error, Policy
 from pi05_ros.cli import main
 from pi05_ros.data.bags.bag import Bag
 from pi05_ros.data.bags.commands import Commands
+from pi05_ros.data.bags.timeline import Timeline
 from pi05_ros.data.reader import Frames
 
 EVENTS = {
@@ -187,3 +188,15 @@ def test_a_policy_s_recording_trains_with_its_overrides_marked(tmp_path, golden_
         == 0
     )
     assert Policy.load(tmp_path / "model", engine="torch").spec.robot == "sim"
+
+
+@pytest.mark.parametrize(("text", "source"), [("done", "model"), ("i cannot do that", "model"), ("", "time_limit")])
+def test_only_a_task_that_ends_in_done_is_a_success(tmp_path, text, source):
+    idle = False, 0, 0, header(0).stamp, 0.0, 0.0
+    events = {
+        0.2: ("/pi05/status", make("pi05_ros/ExecutorStatus", header(0), "small", True, False, False, "", "", *idle)),
+        0.4: ("/pi05/subtask", make("pi05_ros/Subtask", header(0), "wave", "model", "greet", False)),
+        1.6: ("/pi05/subtask", make("pi05_ros/Subtask", header(0), text, source, "greet", True)),
+    }
+    (stretch,) = Timeline(Bag(write_ours(tmp_path / "bag", 2, events))).stretches
+    assert stretch.failed == (text != "done")

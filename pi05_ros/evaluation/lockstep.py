@@ -8,6 +8,7 @@ import numpy as np
 from pi05_ros.evaluation.scores import Result, Trial
 from pi05_ros.evaluation.seams import Seams
 from pi05_ros.policy.policy import Policy
+from pi05_ros.policy.prompts import DONE
 from pi05_ros.policy.worker import worker_policy
 from pi05_ros.robot.chunk import Chunk
 from pi05_ros.robot.description import Robot, load_robot
@@ -16,7 +17,7 @@ from pi05_ros.robot.observation import Observation
 from pi05_ros.robot.watchdogs import Heartbeat
 from pi05_ros.runtime.bound import BoundPolicy
 from pi05_ros.runtime.chunking import Chunking
-from pi05_ros.runtime.planner import DONE, Planner
+from pi05_ros.runtime.planner import Planner
 from pi05_ros.sim.cameras import Renderer
 from pi05_ros.sim.rubric import Rubric
 from pi05_ros.sim.video import Film

@@ -25,6 +25,7 @@ from pi05_ros.files import write_atomically
 from pi05_ros.msg import ExecutorStatus, Subtask
 from pi05_ros.nodes import ros
 from pi05_ros.nodes.bringup import Settings
+from pi05_ros.policy.prompts import DONE
 from pi05_ros.robot.description import load_robot
 from pi05_ros.robot.messages import planar, stamp_seconds
 from pi05_ros.robot.parts import Base
@@ -110,7 +111,7 @@ class SimulatorNode(ros.Pi05Node):
         errors_s = np.abs(np.array(self._periods_s) - self.world.robot.period_s)
         return {
             **self.rubric.summary(),
-            "said_done": self._subtask.ended and self._subtask.text == "done",
+            "said_done": self._subtask.ended and self._subtask.text == DONE,
             "seconds": round(simulated_s, 2) if self._began else 0.0,
             "stopped": self._stopped,
             "real_time_factor": simulated_s / wall_s if self._began else None,

@@ -8,6 +8,7 @@ from pi05_ros.errors import Pi05Error
 
 MAX_TEXT_CHARACTERS = 2000
 STATE_BINS = 257  # -1 to 255
+DONE, CANNOT = "done", "i cannot do that"  # the subtasks that end a task
 
 Answer = Literal["Action", "Subtask", "Bounding boxes"]
 

@@ -9,6 +9,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 from pi05_ros.errors import Pi05Error, Unreachable
+from pi05_ros.policy.prompts import CANNOT, DONE
 from pi05_ros.robot.chunk import Chunk
 from pi05_ros.robot.observation import Observation
 from pi05_ros.runtime.bound import BoundPolicy
@@ -16,7 +17,6 @@ from pi05_ros.runtime.chunking import Chunking
 
 SUBTASK_PERIOD_S = 1.0
 OVERRIDE_S = 30.0
-DONE, CANNOT = "done", "i cannot do that"  # the subtasks that end a task
 DONE_VOTES = 2  # in a row, since one early "done" would abandon the job
 _ENDINGS = {
     DONE: "the model said it was done",

@@ -4,6 +4,7 @@ import itertools
 
 import numpy as np
 
+from pi05_ros.sim.kitchen import OPEN_M
 from pi05_ros.sim.things import BLANKET, DISHES, HANDLE, SEEN_ITEMS
 from pi05_ros.sim.world import World
 
@@ -16,7 +17,7 @@ _CORNERS = np.array(list(itertools.product((-1, 1), repeat=3)))
 def visible_boxes(world: World, camera: str) -> list[tuple[str, np.ndarray]]:
     """Each label, with left, top, right and bottom as fractions that may pass the image's. Nothing occludes."""
     things, places = world.home.things, {name: it for name, it in world.home.places.items() if name in LABELS}
-    if world.drawer_opening < 0.15:
+    if world.drawer_opening < OPEN_M:
         places.pop("drawer", None)
     labels = [*(PUT_AWAY if away else it.kind for it, away in zip(things, world.put_away(), strict=True)), *places]
     centres = np.vstack([world.positions, *(place[:3] for place in places.values())])
@@ -29,7 +30,7 @@ def visible_boxes(world: World, camera: str) -> list[tuple[str, np.ndarray]]:
     points = 0.5 + focal * local[..., :2] * (1, -1) / np.maximum(depth, 1e-3)
     low, high = points.min(1), points.max(1)
     seen = (depth > 0.01).all((1, 2)) & (low < 1).all(1) & (high > 0).all(1)
-    if world.drawer_opening < 0.15 and "drawer" in world.home.places:
+    if world.drawer_opening < OPEN_M and "drawer" in world.home.places:
         seen[: len(things)] &= ~world.over("drawer")
     edges = np.hstack([low, high])
     return [(labels[index], edges[index]) for index in np.flatnonzero(seen)]

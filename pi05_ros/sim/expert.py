@@ -10,11 +10,12 @@ from typing import NamedTuple
 
 import numpy as np
 
+from pi05_ros.policy.prompts import DONE
 from pi05_ros.scenes import Chore
 from pi05_ros.sim import kinematics as k
 from pi05_ros.sim import phrases
 from pi05_ros.sim.bedroom import PILLOW_XS
-from pi05_ros.sim.kitchen import DRAWER_TRAVEL, STAND_X
+from pi05_ros.sim.kitchen import DRAWER_TRAVEL, OPEN_M, STAND_X
 from pi05_ros.sim.sketch import Job, Sketch
 from pi05_ros.sim.things import BLANKET, DISHES, HANDLE, ITEMS
 from pi05_ros.sim.world import World
@@ -72,7 +73,7 @@ class Expert:
                 return text
         x, y, _ = self._world.base_pose
         there = math.dist((x, y), self._home.lookout) < 0.08
-        return phrases.DONE if there else self._check
+        return DONE if there else self._check
 
     def picks(self) -> list[str]:
         return [
@@ -100,7 +101,7 @@ class Expert:
         """Absolute targets for the next ticks, (steps, dimensions)."""
         robot, job, lookout = self._world.robot, self._job(subtask), self._home.lookout
         x, y = phrases.DRIVES.get(subtask, (None, None))
-        drive = lookout if subtask in (self._check, phrases.DONE) else (x, None if y is None else y + lookout[1])
+        drive = lookout if subtask in (self._check, DONE) else (x, None if y is None else y + lookout[1])
         return self._sketch(job).chunk(job, drive, robot.action_names, steps, robot.period_s)
 
     @property
@@ -177,7 +178,7 @@ class Expert:
             return Job(side, place[:2], place.z, 0.0, STAND_X)
         if name == "drawer":
             opening = self._world.drawer_opening
-            return Job(side, (-opening / 2, place.y), place.z, -0.05, _AT_DRAWER_X) if opening > 0.15 else None
+            return Job(side, (-opening / 2, place.y), place.z, -0.05, _AT_DRAWER_X) if opening > OPEN_M else None
         there = [self._at[it][0] for it in self._home.indices("pillow") if it != index and it not in self._waiting]
         x = max(PILLOW_XS, key=lambda x: abs(x - there[0])) if there else PILLOW_XS[0]
         return Job(side, (x, place.y), place.z, _GRASP + 0.005, _BED_X, reach=0.78)

@@ -10,6 +10,7 @@ from pi05_ros.sim.things import DISHES, GRIP_HEIGHT, GRIP_RADIUS, HANDLE, SEEN_I
 
 STAND_X = -0.4
 DRAWER_TRAVEL = 0.25
+OPEN_M, SHUT_M = 0.15, 0.03  # how far out a drawer counts as either
 DRAWER_HALF = 0.2
 DRAWER_RIM, _DRAWER_FLOOR = 0.045, 0.19  # below the counter
 _DEPTH = 0.6

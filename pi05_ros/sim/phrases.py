@@ -4,7 +4,7 @@ import numpy as np
 
 from pi05_ros.scenes import Chore
 
-TURN, CHECK_COUNTER, CHECK_ROOM, DONE = "turn around", "check the counter", "check the room", "done"
+TURN, CHECK_COUNTER, CHECK_ROOM = "turn around", "check the counter", "check the room"
 OPEN, CLOSE, STRAIGHTEN = "open the drawer", "close the drawer", "straighten the blanket"
 # Where each sends the base: x, and y from the room's lookout. None leaves that axis alone.
 DRIVES = {"move left": (None, 0.7), "move right": (None, -0.7), "back away": (-0.9, None)}

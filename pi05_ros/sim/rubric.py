@@ -6,12 +6,11 @@ from typing import Any
 
 import numpy as np
 
-from pi05_ros.scenes import Chore
+from pi05_ros.sim.kitchen import OPEN_M, SHUT_M
 from pi05_ros.sim.things import BLANKET, DISHES, HANDLE
 from pi05_ros.sim.world import World
 
 LIFTED_M = 0.03
-OPEN_M, SHUT_M = 0.15, 0.03  # of a drawer
 _COVERS_M = 0.15  # the most by which a blanket may fall short
 _NEAT_M, _NEAT_RAD = 0.07, 0.3  # of pillows
 
@@ -40,11 +39,8 @@ class Rubric:
                 self.order.append(index)
 
     def points(self) -> list[Point]:
-        return [point for chore in self._world.scene.chores for point in self.chore_points(chore)]
-
-    def chore_points(self, chore: Chore) -> list[Point]:
         """In the order in which they are earned."""
-        return list[Point](getattr(self, f"_{chore}")())
+        return [point for chore in self._world.scene.chores for point in getattr(self, f"_{chore}")()]
 
     @property
     def progress(self) -> float:
@@ -119,12 +115,8 @@ class Rubric:
 
     def _bed(self) -> Sequence[Point]:
         world, home = self._world, self._home
-        (fold,), pillows, hem, head = (
-            home.indices(BLANKET),
-            home.indices("pillow"),
-            home.places["hem"],
-            home.places["head"],
-        )
+        (fold,), pillows = home.indices(BLANKET), home.indices("pillow")
+        hem, head = home.places["hem"], home.places["head"]
         headward = math.copysign(1, head.y - hem.y)
         at_head, (first, second) = [self._lies_in(index, "head") for index in pillows], world.positions[pillows]
         square = all(abs(world.data.body(f"thing{index}").xmat[0]) > math.cos(_NEAT_RAD) for index in pillows)

@@ -11,6 +11,7 @@ from pi05_ros.data.bags.bag import Bag, Heard
 from pi05_ros.data.bags.commands import Commands
 from pi05_ros.data.bags.layout import MARK
 from pi05_ros.errors import Pi05Error
+from pi05_ros.policy.prompts import DONE
 
 _SHORTEST_S = 0.5
 
@@ -25,7 +26,7 @@ class Words(NamedTuple):
 
 @dataclass
 class Stretch:
-    """`failed`: it was marked so, or ran into its time limit."""
+    """`failed`: it was marked so, ran into its time limit, or was beyond the model."""
 
     start_s: float
     end_s: float = math.inf
@@ -92,7 +93,7 @@ class Timeline:
             except (ValueError, TypeError):
                 raise Pi05Error(f"{self._bag.path}: {message.data[:60]!r} is not a mark") from None
         else:
-            if message.source == "time_limit" and self._driven and self._driven[-1].end_s == math.inf:
+            if message.ended and message.text != DONE and self._driven and self._driven[-1].end_s == math.inf:
                 self._driven[-1].failed = True
             if message.task != self._words[-1].task:
                 self._driven.set(False, now_s)

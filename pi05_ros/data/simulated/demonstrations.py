@@ -23,6 +23,7 @@ from pi05_ros.data.lerobot import (
     robot_features,
 )
 from pi05_ros.data.simulated.orders import Orders
+from pi05_ros.policy.prompts import DONE
 from pi05_ros.robot.description import Robot
 from pi05_ros.robot.limiter import Limiter
 from pi05_ros.robot.parts import Joint
@@ -31,7 +32,6 @@ from pi05_ros.sim.boxes import LABELS, MAX_OBJECTS, box_column
 from pi05_ros.sim.cameras import IMAGE_SIZE, Renderer
 from pi05_ros.sim.expert import Expert
 from pi05_ros.sim.homes import draw_looks
-from pi05_ros.sim.phrases import DONE
 from pi05_ros.sim.rubric import Rubric
 from pi05_ros.sim.world import World
 

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from pi05_ros.runtime.planner import CANNOT
+from pi05_ros.policy.prompts import CANNOT
 from pi05_ros.scenes import TASKS
 from pi05_ros.sim import phrases
 from pi05_ros.sim.expert import Expert, Order
