@@ -63,6 +63,7 @@ class Captions:
 
     def __init__(self, path: Path, fit: Fit) -> None:
         self._path, self._fit, whole = path, fit, path.resolve()
+        self._folder = whole.parent
         if not path.is_file():
             raise Pi05Error(f"{path} is not a JSON Lines file")
         self._cache = Cache(whole, [whole, *(self._image_path(line) for _, line in self._lines())], fit, self._build)
@@ -81,7 +82,7 @@ class Captions:
         return [(it.label, np.array(it.box)) for it in self.line(row).boxes]
 
     def _image_path(self, line: Line) -> Path:
-        return self._path.resolve().parent / line.image
+        return self._folder / line.image
 
     def _lines(self) -> Iterator[tuple[int, Line]]:
         number = 0

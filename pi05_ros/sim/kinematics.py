@@ -22,6 +22,11 @@ def rest_point(side: str) -> Point:
     return (0.34, SHOULDER_Y[side], 0.07)
 
 
+def working_lift(surface: float) -> float:
+    """The lift that puts the shoulders 15 cm above a surface, or as near as they go."""
+    return max(surface + 0.15 - SHOULDER_Z, 0.0)
+
+
 def hand_point(side: str, yaw: float, pitch: float, elbow: float) -> Point:
     """The grasp point of a downward hand, in the torso's frame, whose origin is at shoulder height."""
     reach = LINK * (math.cos(pitch) + math.cos(pitch + elbow))

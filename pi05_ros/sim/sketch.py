@@ -14,7 +14,7 @@ TURNED_AWAY_RAD = 0.9  # to the left. From here on, the way back is on round to 
 _BEHIND_RAD = -0.6  # to the right
 _KNOT_STEPS = 5
 _LEAD_S = 0.04  # the servos' lag
-_SHOULDER, _HOVER, _CLEAR = 0.15, 0.22, 0.14  # above a surface
+_HOVER, _CLEAR = 0.22, 0.14  # above a surface
 _NEAREST_X = 0.28
 
 
@@ -142,8 +142,7 @@ class Sketch:
         turn = free * _clip(-2.0 * self.heading, -0.5, 0.7)
         cos, sin = math.cos(self.heading), math.sin(self.heading)
         self._x, self._y, self.heading = self._x + vx * dt, self._y + vy * dt, self.heading + turn * dt
-        lift_goal = max(self._surface + _SHOULDER - k.SHOULDER_Z, 0.0)
-        self._lift += _clip(2.0 * (lift_goal - self._lift), -0.15, 0.15) * dt
+        self._lift += _clip(2.0 * (k.working_lift(self._surface) - self._lift), -0.15, 0.15) * dt
         self._forward -= 2.0 * self._forward * dt
         return {"base_x": cos * vx + sin * vy, "base_y": cos * vy - sin * vx, "base_yaw": turn}
 

@@ -81,9 +81,9 @@ class World:
         self.data.ctrl[self._base_columns] = (cos * forward - sin * left, sin * forward + cos * left, turn)
         mujoco.mj_step(self.model, self.data, round(self.robot.period_s / TIMESTEP_S))
 
-    def park(self, x: float, y: float, lift: float) -> None:
-        """Puts the base there at once, square to the work."""
-        self.data.qpos[self._slots((*BASE_JOINTS, "lift"))] = (x, y, 0.0, lift)
+    def park(self, x: float, y: float) -> None:
+        """Puts the base there at once, square to the work and at its height."""
+        self.data.qpos[self._slots((*BASE_JOINTS, "lift"))] = (x, y, 0.0, k.working_lift(self.home.surface))
         mujoco.mj_forward(self.model, self.data)
         self.command = self.robot.standing_at(self.state)
 

@@ -41,7 +41,7 @@ def demonstrate(robot: Robot, kind: str, seed: int) -> Episode:
     kinds = [thing.kind for thing in home.things[:5]]
     thing = home.things[rng.choice([index for index, it in enumerate(kinds) if kinds.count(it) == 1])]
     stand_y = thing.y - k.SHOULDER_Y["left"] + rng.uniform(-0.08, 0.08)
-    world.park(STAND_X + rng.uniform(-0.03, 0.03), stand_y, home.surface + 0.15 - k.SHOULDER_Z)
+    world.park(STAND_X + rng.uniform(-0.03, 0.03), stand_y)
     limiter, rubric, episode = Limiter(robot, world.state), Rubric(world), Episode(defaultdict(list), [], [])
     subtask, still = phrases.pick(thing.kind), world.command
     with Renderer(world) as renderer:

@@ -11,7 +11,6 @@ from pi05_ros.data.lerobot import encode_image
 from pi05_ros.files import new_folder
 from pi05_ros.robot.description import Robot
 from pi05_ros.scenes import Scene
-from pi05_ros.sim import kinematics as k
 from pi05_ros.sim.boxes import visible_boxes
 from pi05_ros.sim.cameras import Renderer
 from pi05_ros.sim.homes import draw_looks
@@ -32,7 +31,7 @@ def snapshots(robot: Robot, seed: int) -> list[Snapshot]:
         for _ in range(_PICTURES):
             world.paint(draw_looks(world.home, world.scene, rng))
             x, y = rng.uniform(-0.8, -0.35), world.home.lookout[1] + rng.uniform(-0.8, 0.8)
-            world.park(x, y, world.home.surface + 0.15 - k.SHOULDER_Z)
+            world.park(x, y)
             boxes = [(label, edges.clip(0, 1)) for label, edges in visible_boxes(world, "front") if label in KINDS]
             if boxes:
                 labels = [label for label, edges in sorted(boxes, key=lambda box: box[1][0])]
