@@ -13,13 +13,13 @@ import rclpy
 from geometry_msgs.msg import TwistStamped
 from rclpy.executors import SingleThreadedExecutor
 from sensor_msgs.msg import JointState
-from std_msgs.msg import String
 from std_srvs.srv import SetBool
 from trajectory_msgs.msg import JointTrajectory
 
 from pi05_ros import topics
 from pi05_ros.msg import ActionChunk, ExecutorStatus, Subtask
 from pi05_ros.nodes import ros
+from pi05_ros.srv import Say
 
 BASE, ARM, JOINTS = "/sim/cmd_vel", "/sim/left_arm_controller/joint_trajectory", "/sim/joint_states"
 _domains = itertools.count(os.getpid())
@@ -140,10 +140,14 @@ class System:
 
 
 def drive(system, words="move left"):
+    """On a busy machine the policy may hear of the arming late, so the words are said until it takes them."""
     system.until(lambda: system.status().armed)
-    system.wait(0.3)  # for the policy to hear of it too
+    system.wait(0.3)
     system.heard[BASE].clear()
-    system.publish(topics.OVERRIDE, String(data=words))
+    deadline = time.monotonic() + 40
+    while not (answer := system.call(Say, topics.SAY, Say.Request(text=words))).accepted:
+        assert time.monotonic() < deadline, answer
+        system.wait(0.1)
     system.until(lambda: system.base_speed() > 0.15)
 
 
