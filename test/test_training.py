@@ -59,6 +59,13 @@ def seen_in(frames, row=0):
     return Observation(images, frames.arrays["observation.state"][row])
 
 
+def described(tmp_path, **settings):
+    recipe = Recipe(**settings).for_network(SIZES["nano"])
+    mixture = Mixture(open_sources(recipe, Fit(128)), recipe.stages[0], recipe)
+    checkpoint, specs = describe(open_start(), [mixture], recipe, tmp_path)
+    return mixture, specs, Examples(checkpoint, specs, recipe), checkpoint.tokenizer
+
+
 def test_training_teaches_words_and_leaves_a_folder_that_loads(dataset, tmp_path):
     out, frames = tmp_path / "out", Frames(dataset)
     assert train(out, 80, "--dataset", dataset, "--size", "nano", batch_size=10, learning_rate="3e-3") == 0
@@ -69,7 +76,7 @@ def test_training_teaches_words_and_leaves_a_folder_that_loads(dataset, tmp_path
 
 def test_what_the_first_releases_stored_still_trains(tmp_path, golden_folder, capsys):
     data, start = golden_folder.parent / "dataset_v1", shutil.copytree(resource("models", "nano"), tmp_path / "start")
-    save_file({"model.goal_head.bias": torch.full((8,), 3.0)}, start / STATE_FILE, {"run": "{}", "step": "5"})
+    save_file({"model.goal_head.bias": torch.full((12,), 3.0)}, start / STATE_FILE, {"run": "{}", "step": "5"})
     assert train(start, 9, "--dataset", data) == 1
     assert "give it as --init" in capsys.readouterr().err
     assert train(tmp_path / "out", 1, "--dataset", data, "--init", start) == 0
@@ -78,14 +85,13 @@ def test_what_the_first_releases_stored_still_trains(tmp_path, golden_folder, ca
 
 def test_a_mixture_draws_each_kind_by_its_weight_and_spells_it_as_it_will_serve(six_kinds, tmp_path):
     weights = {"mobile": 8, "static": 4, "lab": 2, "subtasks": 4, "web": 1.5, "verbal": 0.5}
-    recipe = Recipe(data=six_kinds, stages=[{"mixture": weights}], batch_size=5, boxes_share=0.5)
-    recipe = recipe.for_network(SIZES["nano"])
-    mixture = Mixture(open_sources(recipe, Fit(128)), recipe.stages[0], recipe)
+    mixture, _, examples, tokenizer = described(
+        tmp_path, data=six_kinds, stages=[{"mixture": weights}], batch_size=5, boxes_share=0.5
+    )
     picks = [pick for step in range(400) for pick in mixture.picks(step)]
     assert Counter(it.source.kind for it in picks) == pytest.approx({k: 100 * w for k, w in weights.items()}, abs=20)
     assert {it.row for it in picks if it.source.kind == "verbal"} == set(range(5))
-    checkpoint, specs = describe(open_start(), [mixture], recipe, tmp_path)
-    examples, decode, spelled = Examples(checkpoint, specs, recipe), checkpoint.tokenizer.decode, set()
+    decode, spelled = tokenizer.decode, set()
     for pick in picks[:400]:
         example = examples.make(pick, None)
         spelled.add((pick.source.kind, decode(example.prompt + example.answer).replace("<state> ", "")))
@@ -99,6 +105,25 @@ def test_a_mixture_draws_each_kind_by_its_weight_and_spells_it_as_it_will_serve(
     for kind, mode in (("mobile", "joint"), ("static", "joint"), ("lab", "end effector")):
         assert all(text.startswith(f"<bos> control mode {mode} control mode ") for it, text in spelled if it == kind)
     assert {"bounding boxes loc" in text for kind, text in spelled if kind == "subtasks"} == {True, False}
+
+
+def test_nano_can_read_a_rare_pose_and_a_robot_with_one_more_joint_reads_it_alike(dataset, tmp_path):
+    wider = tmp_path / "wider"
+    assert main(["dataset", f"--out={wider}", "--robot=sim19", "--scene=laundry_in_basket", "--episodes=1"]) == 0
+    _, specs, _, _ = described(tmp_path, data={"mobile": [dataset, wider]})
+    states = np.array(Frames(wider).arrays["observation.state"])
+    assert np.abs(specs["sim19"].state_range.normalise(states)).max() < 1.01
+    for state in states:
+        assert specs["sim"].prompt_bins(state[:15]).tolist() == specs["sim19"].prompt_bins(state)[:15].tolist()
+    assert specs["sim"].action_range.q99 == specs["sim19"].action_range.q99[:18]
+
+
+@pytest.mark.parametrize("share", [0, 1])
+def test_the_low_level_reads_the_task_as_often_as_asked(dataset, tmp_path, share):
+    mixture, _, examples, tokenizer = described(tmp_path, data={"mobile": dataset}, task_share=share)
+    for pick in (it for it in mixture.picks(0) if it.source.kind == "mobile"):
+        words = tokenizer.encode(pick.source.data.words(pick.row)[1 - share])
+        assert examples.make(pick, None).prompt[16:-1] == words
 
 
 def test_the_paper_s_recipe_serves_the_robots_of_its_last_stage_each_in_its_own_units(six_kinds, tmp_path, capsys):

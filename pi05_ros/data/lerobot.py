@@ -22,7 +22,7 @@ NUMBERS = (
     "prefix_steps",
     "verbal",
 )  # the columns that training reads
-GOAL_NAMES = ("hand", "x", "y", "z")
+GOAL_NAMES = ("hand", "x", "y", "z", "heading", "distance")  # a dataset may have only the first four
 DATA_PATH = "data/chunk-{chunk_index:03d}/file-{file_index:03d}.parquet"
 
 # Unfiltered rows of flat colour are the smallest, and decode twice as fast. These are the values of

@@ -95,7 +95,7 @@ class Frames:
 def _namesake(key: str, feature: dict[str, Any]) -> bool:
     """Whether it is another tool's column, which only shares its name with one of ours."""
     if key == "goal":
-        return bool(feature.get("names") != list(GOAL_NAMES))
+        return bool(feature.get("names") not in (list(GOAL_NAMES), list(GOAL_NAMES[:4])))
     return key == "boxes" and "labels" not in (feature.get("info") or {})
 
 

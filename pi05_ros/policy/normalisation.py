@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -36,11 +36,22 @@ class Quantiles:
         return cls((-1.0,) * width, (1.0,) * width, 0.0, math.inf)
 
     @classmethod
-    def fit(cls, values: np.ndarray) -> "Quantiles":
-        """From (..., dimensions). A joint that hardly moved gets `MIN_RANGE`, lest sensor noise fill its range."""
-        low, high = np.quantile(values.reshape(-1, values.shape[-1]), [0.01, 0.99], axis=0)
+    def fit(cls, values: np.ndarray, outliers: float = 0.01) -> "Quantiles":
+        """From (..., dimensions), of which the share `outliers` falls past each end.
+
+        A joint that hardly moved gets `MIN_RANGE`, lest sensor noise fill its range.
+        """
+        low, high = np.quantile(values.reshape(-1, values.shape[-1]), [outliers, 1 - outliers], axis=0)
         widen = np.maximum(MIN_RANGE - (high - low), 0) / 2
         return cls(tuple((low - widen).tolist()), tuple((high + widen).tolist()))
+
+    def covering(self, other: "Quantiles") -> "Quantiles":
+        """Widened to `other`'s range, in the leading dimensions that both have."""
+        low, high = (
+            (*map(outer, ours, theirs), *ours[len(theirs) :])
+            for outer, ours, theirs in ((min, self.q01, other.q01), (max, self.q99, other.q99))
+        )
+        return replace(self, q01=low, q99=high)
 
     def span(self) -> np.ndarray:
         return np.maximum(np.subtract(self.q99, self.q01) + self.epsilon, 1e-8)

@@ -1,4 +1,4 @@
-"""A scripted expert that reads the simulator's state. It labels training data, and does nothing else.
+"""A scripted expert that reads the simulator's state. It labels training data, and coaches one control.
 
 It has no memory, so it can label any state, for any of its subtasks, with a clean chunk. Its choices reinforce
 themselves (the hand and thing that are nearest get nearer), so that a policy which wavers still settles on one.
@@ -22,8 +22,10 @@ from pi05_ros.sim.world import World
 
 _GRASP, _RELEASE = 0.037, 0.03  # above a surface
 _WIDE_OPEN_M, _SHUT_M = DRAWER_TRAVEL - 0.05, 0.02
+_AT_LOOKOUT_M = 0.15
 _FLOOR_REACH = 0.44  # nearer or farther, the shoulder is at its limit
-_BED_X, _PAST_DRAWER_X, _AT_DRAWER_X, _AT_HANDLE_X = -0.32, -0.5, -0.58, -0.66  # where the base stands
+_BED_REACH = 0.8
+_BED_X, _PAST_DRAWER_X, _AT_DRAWER_X, _AT_HANDLE_X = -0.33, -0.5, -0.58, -0.66  # where the base stands
 _HOMES = dict.fromkeys(DISHES, "sink") | {"laundry": "basket", "pillow": "head"}
 
 
@@ -32,6 +34,11 @@ class Order(NamedTuple):
 
     chores: tuple[Chore, ...]
     named: int | None = None
+
+
+def _beside_bed(x: float) -> float:
+    """The base comes only as near as it must to reach `x`, since askew it would touch the bed."""
+    return min(max(x - 0.7, STAND_X), _BED_X)
 
 
 class Expert:
@@ -72,7 +79,7 @@ class Expert:
             if text := self._step(chore, named):
                 return text
         x, y, _ = self._world.base_pose
-        there = math.dist((x, y), self._home.lookout) < 0.08
+        there = math.dist((x, y), self._home.lookout) < _AT_LOOKOUT_M
         return DONE if there else self._check
 
     def picks(self) -> list[str]:
@@ -90,12 +97,13 @@ class Expert:
         return [*self.picks(), *puts, *slides, self._check, *phrases.DRIVES]
 
     def goal(self, subtask: str) -> np.ndarray:
-        """What `subtask` aims at: which hand (+1 left, -1 right, 0 none) and the way there in metres."""
+        """Which hand `subtask` uses (+1 left, -1 right, 0 none) and its way; and how the base stands to the work."""
+        stance = (max(self._now.heading, -1.0), self._world.base_pose[0] - STAND_X)
         if not (job := self._job(subtask)) or self._now.turned_away:
-            return np.zeros(4)
+            return np.array([0, 0, 0, 0, *stance])
         spot = job.drag_to if job.drag_to and job.side in self._dragged.values() else job.target
         hand = 1 if job.side == "left" else -1
-        return np.array([hand, *self._now.offset(job.side, spot), -self._now.height(job.side, job.surface)])
+        return np.array([hand, *self._now.offset(job.side, spot), -self._now.height(job.side, job.surface), *stance])
 
     def chunk(self, subtask: str, steps: int) -> np.ndarray:
         """Absolute targets for the next ticks, (steps, dimensions)."""
@@ -166,7 +174,7 @@ class Expert:
         if thing.kind == "laundry":
             return job._replace(stand_x=min(x - _FLOOR_REACH, _BED_X), reach=_FLOOR_REACH + 0.05)
         if thing.kind == "pillow":
-            return job._replace(stand_x=_BED_X, reach=0.78)
+            return job._replace(stand_x=_beside_bed(x), reach=_BED_REACH)
         return job._replace(stand_x=_PAST_DRAWER_X) if self._place_for(thing.kind) == "drawer" else job
 
     def _put_job(self, side: str, index: int, name: str) -> Job | None:
@@ -181,7 +189,7 @@ class Expert:
             return Job(side, (-opening / 2, place.y), place.z, -0.05, _AT_DRAWER_X) if opening > OPEN_M else None
         there = [self._at[it][0] for it in self._home.indices("pillow") if it != index and it not in self._waiting]
         x = max(PILLOW_XS, key=lambda x: abs(x - there[0])) if there else PILLOW_XS[0]
-        return Job(side, (x, place.y), place.z, _GRASP + 0.005, _BED_X, reach=0.78)
+        return Job(side, (x, place.y), place.z, _GRASP + 0.005, _beside_bed(x), reach=_BED_REACH)
 
     def _drag_job(self, subtask: str) -> Job | None:
         """None if it is already where `subtask` wants it."""
@@ -189,7 +197,7 @@ class Expert:
             return None
         index, thing, (x, y, _) = found[0], self._home.things[found[0]], self._at[found[0]]
         if subtask == phrases.STRAIGHTEN:
-            to, slack, surface, height, stand_x = self._home.places["hem"][:2], 0.035, thing.z, _GRASP + 0.003, _BED_X
+            to, slack, surface, height, stand_x = self._home.places["hem"][:2], 0.035, thing.z, _GRASP + 0.003, STAND_X
         else:
             to = (thing.x - DRAWER_TRAVEL if subtask == phrases.OPEN else thing.x + 0.01, y)
             slack = DRAWER_TRAVEL - _WIDE_OPEN_M if subtask == phrases.OPEN else _SHUT_M + 0.01

@@ -3,6 +3,7 @@
 import numpy as np
 
 from pi05_ros.scenes import Chore
+from pi05_ros.sim.things import DISHES, SEEN_ITEMS
 
 TURN, CHECK_COUNTER, CHECK_ROOM = "turn around", "check the counter", "check the room"
 OPEN, CLOSE, STRAIGHTEN = "open the drawer", "close the drawer", "straighten the blanket"
@@ -31,6 +32,13 @@ BEYOND = (
     *("put the bed in the sink", "put the sink in the drawer", "make the kitchen", "open the bed", "close the sink"),
     *("put the dishes in the basket", "put the laundry in the sink", "put the pillow in the drawer", "clean the sink"),
 )
+_MISFITS = (
+    *((f"{verb} the {{}}", (*DISHES, *SEEN_ITEMS, "window", "door")) for verb in ("open", "close", "cook", "make")),
+    ("put the {} in the basket", (*DISHES, *SEEN_ITEMS, "pillow", "blanket")),
+    ("put the {} in the drawer", (*DISHES, "dishes", "laundry", "blanket")),
+    ("put the {} in the sink", ("pillow", "blanket", "basket", "coffee", "dinner")),
+    ("clean the {}", ("window", "floor", "door", "bathroom")),
+)
 _SYNONYMS = {
     "pick up": ("grab", "take", "get", "lift"),
     "put": ("place", "drop"),
@@ -51,6 +59,12 @@ def pick(kind: str) -> str:
 
 def put(kind: str, place: str) -> str:
     return f"put the {kind} {_PLACES[place]}"
+
+
+def nonsense(rng: np.random.Generator) -> str:
+    """A request that no home allows."""
+    form, nouns = _MISFITS[rng.integers(len(_MISFITS))]
+    return str(rng.choice(BEYOND)) if rng.random() < 0.4 else form.format(rng.choice(nouns))
 
 
 def reworded(text: str, rng: np.random.Generator) -> str:

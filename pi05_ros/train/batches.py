@@ -110,8 +110,10 @@ class Batches:
         if examples[0].answer:
             group["answer"] = _padded([it.answer for it in examples])
         if self._goals:
-            unknown = np.full(len(GOAL_NAMES), np.nan)
-            group["goal"] = np.array([unknown if it.goal is None else it.goal for it in examples], np.float32)
+            group["goal"] = np.full((len(examples), len(GOAL_NAMES)), np.nan, np.float32)
+            for row, goal in zip(group["goal"], (it.goal for it in examples), strict=True):
+                if goal is not None:
+                    row[: len(goal)] = goal
         if examples[0].actions is None:
             return group
         actions = np.zeros((len(examples), config.horizon, config.action_dim), np.float32)

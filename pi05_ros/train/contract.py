@@ -41,6 +41,8 @@ def describe(
         if isinstance(source.data, Frames):
             robots.setdefault(source.robot, []).append(source)
     specs = {name: _spec(name, own, start, recipe) for name, own in robots.items()}
+    kept = {spec.robot for spec in start.specs if recipe.keep_statistics}
+    specs |= {name: _with_variants(specs[name], list(specs.values())) for name in specs.keys() - kept}
     if "subtask_only_cameras" in recipe.model_fields_set:
         cameras = sorted({name for spec in specs.values() for name in spec.cameras})
         if unknown := [name for name in recipe.subtask_only_cameras if name not in cameras]:
@@ -133,7 +135,7 @@ def _fitted(name: str, sources: list[Source], start: Start, recipe: Recipe) -> P
         state_names=states,
         action_names=actions,
         relative=tuple(relative) if joints else (),
-        state_range=Quantiles.fit(seen),
+        state_range=Quantiles.fit(seen, recipe.state_outliers),
         action_range=Quantiles.identity(len(actions)),
         writes_subtasks=False,
         horizon=config.horizon,
@@ -142,6 +144,17 @@ def _fitted(name: str, sources: list[Source], start: Start, recipe: Recipe) -> P
         resize=image_fit(start, recipe).family,
     )
     return replace(spec, action_range=Quantiles.fit(chunks - spec.anchor(seen)))
+
+
+def _with_variants(spec: PolicySpec, specs: Sequence[PolicySpec]) -> PolicySpec:
+    """Robots that differ only by further joints share their ranges, so that what one teaches holds for the other."""
+    for other in specs:
+        names = (*zip(spec.state_names, other.state_names, strict=False),)
+        names += (*zip(spec.action_names, other.action_names, strict=False),)
+        if spec.cameras == other.cameras and _mode(spec) == _mode(other) and all(it == twin for it, twin in names):
+            state, action = spec.state_range.covering(other.state_range), spec.action_range.covering(other.action_range)
+            spec = replace(spec, state_range=state, action_range=action)
+    return spec
 
 
 def _max_pinned_steps(sources: list[Source], start: Start, recipe: Recipe) -> int:

@@ -82,7 +82,8 @@ class Examples:
             prefix_steps = data.arrays["prefix_steps"][row, 0]
         else:
             prefix_steps = rng.choice(range(0, spec.max_pinned_steps + 1, self._config.steps_per_token))
-        return Example(views, checkpoint.prompt(subtask, bins, "Action"), tokens, actions, int(prefix_steps), goal)
+        words = task if rng.random() < self._recipe.task_share else subtask
+        return Example(views, checkpoint.prompt(words, bins, "Action"), tokens, actions, int(prefix_steps), goal)
 
     def image(self, view: View) -> np.ndarray:
         image = view.data.image(view.row, view.camera)

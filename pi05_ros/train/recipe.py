@@ -38,6 +38,7 @@ _PAPER = {
     "goal_weight": 0.0,
     "boxes_share": 0.5,
     "augment": True,
+    "state_outliers": 0.01,
     "portable": True,
     "gradient_checkpointing": True,
     "compile": False,
@@ -83,6 +84,7 @@ class Recipe(Section):
     seed: int = Field(default=0, ge=0)
     batch_size: int = Field(default=128, ge=1, le=1 << 16)
     subtask_share: float = Field(default=1 / 3, gt=0, le=1)
+    task_share: float = Field(default=0.0, ge=0, le=1)
     boxes_share: float = Field(default=0.0, ge=0, lt=1)
     augment: bool = False
     noise_draws: int = Field(default=2, ge=1, le=64)
@@ -99,10 +101,12 @@ class Recipe(Section):
     heat_map_weight: NonNegativeFloat = 1.0
     goal_weight: NonNegativeFloat = 2.0
     insulation: bool = False
+    fresh_expert: bool | None = None
     max_delay_steps: int | None = Field(default=None, ge=0)
     subtask_only_cameras: tuple[str, ...] = ("rear",)
     absolute_joints: tuple[str, ...] = ("gripper", ".vel")
     keep_statistics: bool = True
+    state_outliers: float = Field(default=1e-4, ge=0, lt=0.5)
     portable: bool = False
     lora_rank: int = Field(default=0, ge=0, le=1024)
     ema: float = Field(default=0.0, ge=0, lt=1)
@@ -144,7 +148,8 @@ class Recipe(Section):
             )
             for stage in recipe.stages
         ]
-        return recipe.model_copy(update={"stages": tuple(stages)})
+        fresh_expert = not recipe.flows(stages[0]) if recipe.fresh_expert is None else recipe.fresh_expert
+        return recipe.model_copy(update={"stages": tuple(stages), "fresh_expert": fresh_expert})
 
     def stage_steps(self, steps: int) -> list[range]:
         shares = [stage.share for stage in self.stages]

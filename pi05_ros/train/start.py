@@ -43,7 +43,7 @@ def open_start(
             raise Pi05Error("--preset describes the checkpoint of --init, but none is given")
         config = SIZES[size or "nano"]
         return Start(config, find_tokenizer(Path(), tokenizer) if tokenizer or not config.departures else None)
-    folder, stored = locate("" if str(init) == "nano" and not Path(init).exists() else init)
+    folder, stored = locate(init)
     if "format" in stored:
         own = open_own(folder, stored, preset or tokenizer or vision_heads)
         start = Start(own.network, own.tokenizer, own.weights, folder, (own.spec, *own.others))

@@ -93,9 +93,8 @@ def _fast(
 
 
 def _objective(start: Start, checkpoint: Checkpoint, recipe: Recipe, box_labels: int, device: str) -> Objective:
-    """A stage of tokens alone leaves any old expert behind, so the stage after it gets a fresh one."""
     torch.manual_seed(recipe.seed)
-    fresh_expert, tokenizer = not recipe.flows(recipe.stages[0]), checkpoint.tokenizer
+    fresh_expert, tokenizer = bool(recipe.fresh_expert), checkpoint.tokenizer
     network = first_network(
         start, checkpoint, compute_dtype(recipe, device) if recipe.lora_rank else torch.float32, fresh_expert
     )

@@ -159,6 +159,9 @@ def disturb(chunk: np.ndarray, robot: Robot, level: float, rng: np.random.Genera
             if rng.random() < 0.01 * level:
                 chunk[:, column] = axis.max - chunk[:, column]
         elif shaken:
-            scale = 0.08 if not isinstance(axis, Joint) else 0.04 if axis.unit == "rad" else 0.015
+            if isinstance(axis, Joint):
+                scale = 0.04 if axis.unit == "rad" else 0.015
+            else:
+                scale = 0.25 if robot.action_names[column] == "base_yaw" else 0.08
             chunk[:, column] += rng.normal(0, scale * level)
     return chunk

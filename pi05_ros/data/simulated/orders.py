@@ -6,9 +6,11 @@ from pi05_ros.policy.prompts import CANNOT
 from pi05_ros.scenes import TASKS
 from pi05_ros.sim import phrases
 from pi05_ros.sim.expert import Expert, Order
+from pi05_ros.sim.things import SEEN_ITEMS
 from pi05_ros.sim.world import World
 
 _FETCHES = 3  # in an episode
+_BEYOND_SHARE = 0.06  # of the frames that have a task
 
 
 class Orders:
@@ -23,6 +25,12 @@ class Orders:
         self._home, self._room, self._contrast, self._rng = world.home, world.scene.room, contrast, rng
         self._possible = [Order(task.chores, world.home.named) for task in TASKS.values() if task.room == self._room]
         self.left = [Order(world.scene.chores, world.home.named)]
+        self._elsewhere = [
+            text.format(rng.choice(SEEN_ITEMS))
+            for task in TASKS.values()
+            if (task.room == "bedroom") != (self._room == "bedroom")
+            for text in phrases.TASKS[task.chores]
+        ]
         if world.scene.chores == ("fetch",):  # any item, or "the farthest" would be right without a look at the words
             self._possible = [Order(("fetch",), index) for index in range(len(world.home.things))]
             self.left = [self._possible[index] for index in rng.permutation(len(self._possible))[:_FETCHES]]
@@ -52,8 +60,10 @@ class Orders:
             return instruction or str(rng.choice(phrases.BARE_KITCHEN_TASKS)), text, text
         if instruction:
             return (words := phrases.reworded(instruction, rng)), words, instruction
-        if rng.random() < 0.02:
-            return phrases.reworded(str(rng.choice(phrases.BEYOND)), rng), CANNOT, CANNOT
+        if rng.random() < _BEYOND_SHARE:
+            elsewhere = chosen != phrases.TURN and rng.random() < 0.3  # turned away, it cannot tell which room this is
+            task = str(rng.choice(self._elsewhere)) if elsewhere else phrases.nonsense(rng)
+            return phrases.reworded(task, rng), CANNOT, CANNOT
         order = self._possible[rng.integers(len(self._possible))] if rng.random() < 0.2 else self.left[0]
         kind = "" if order.named is None else self._home.things[order.named].kind
         task = phrases.reworded(str(rng.choice(phrases.TASKS[order.chores])).format(kind), rng)
