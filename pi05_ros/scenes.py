@@ -19,8 +19,7 @@ class Task(NamedTuple):
 
 
 TASKS = {
-    "dishes_in_sink": Task("bare kitchen", ("dishes",), "clean the kitchen"),
-    "all_dishes_in_sink": Task("kitchen", ("dishes",), "put the dishes in the sink"),
+    "dishes_in_sink": Task("kitchen", ("dishes",), "put the dishes in the sink"),
     "item_in_drawer": Task("kitchen", ("drawer",), "put the {} in the drawer"),
     "clean_kitchen": Task("kitchen", ("dishes", "drawer"), "clean the kitchen"),
     "laundry_in_basket": Task("bedroom", ("laundry",), "put the laundry in the basket"),
@@ -28,6 +27,7 @@ TASKS = {
     "clean_bedroom": Task("bedroom", ("laundry", "bed"), "clean the bedroom"),
     "follow_language": Task("five items", ("fetch",), "put the {} in the sink"),
     "follow_language_unseen": Task("five unseen items", ("fetch",), "put the {} in the sink"),
+    "bare_kitchen": Task("bare kitchen", ("dishes",), "clean the kitchen"),
 }
 
 

@@ -39,8 +39,8 @@ def drop(world, index, x, y, z):
 @pytest.mark.parametrize(
     ("task", "name", "facing", "points"),
     [
-        ("dishes_in_sink", "sim", "any", 8),
-        ("all_dishes_in_sink", "sim19", "toward", 8),
+        ("bare_kitchen", "sim", "any", 8),
+        ("dishes_in_sink", "sim19", "toward", 8),
         ("item_in_drawer", "sim", "away", 4),
         ("clean_kitchen", "sim", "toward", 12),
         ("laundry_in_basket", "sim19", "away", 3),
@@ -64,7 +64,7 @@ def test_without_contact_nothing_is_earned(robot, task):
     assert run_expert(world, seconds=10)[0].progress == 0
 
 
-@pytest.mark.parametrize(("task", "place"), [("dishes_in_sink", "sink"), ("laundry_in_basket", "basket")])
+@pytest.mark.parametrize(("task", "place"), [("bare_kitchen", "sink"), ("laundry_in_basket", "basket")])
 def test_what_only_fell_into_its_place_earns_nothing(robot, task, place):
     world = World(robot, 0, Scene(task))
     drop(world, 0, *world.home.places[place][:3])

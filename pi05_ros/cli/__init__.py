@@ -8,7 +8,21 @@ from typing import NoReturn
 
 from pi05_ros.errors import Pi05Error
 
-COMMANDS = ("up", "say", "doctor", "record", "replay", "dataset", "train", "eval", "bench", "export", "serve", "node")
+COMMANDS = (
+    "up",
+    "say",
+    "doctor",
+    "record",
+    "replay",
+    "dataset",
+    "train",
+    "eval",
+    "experiments",
+    "bench",
+    "export",
+    "serve",
+    "node",
+)
 
 
 class _Parser(argparse.ArgumentParser):

@@ -1,7 +1,6 @@
 """Write a LeRobot dataset from bags or, given none, from the simulator's expert."""
 
 import argparse
-from functools import partial
 from pathlib import Path
 
 from pi05_ros.cli.options import add_homes
@@ -63,9 +62,10 @@ def _convert(arguments: argparse.Namespace) -> None:
 
 
 def _demonstrate(arguments: argparse.Namespace) -> None:
-    from pi05_ros.data.simulated import arms, demonstrations, web
-    from pi05_ros.data.writer import write_dataset
-    from pi05_ros.parallel import default_workers, map_homes
+    from pi05_ros.data.simulated.demonstrations import Plan
+    from pi05_ros.data.simulated.kinds import simulate
+    from pi05_ros.data.simulated.web import LINES
+    from pi05_ros.parallel import default_workers
     from pi05_ros.robot.description import load_robot
 
     seeds = range(arguments.seed, arguments.seed + arguments.episodes)
@@ -76,19 +76,9 @@ def _demonstrate(arguments: argparse.Namespace) -> None:
     if arguments.kind != "mobile" and (arguments.scene or arguments.contrast or arguments.delays or arguments.driver):
         raise Pi05Error(f"--scene, --contrast, --delays and --driver are for the kind mobile, not {arguments.kind}")
     robot = load_robot(arguments.robot or "sim")
-    each = partial(map_homes, seeds=seeds, workers=arguments.workers or default_workers())
+    plan = Plan(tuple(arguments.scene or [Scene.task]), arguments.contrast, arguments.delays, arguments.driver)
+    count = simulate(arguments.out, arguments.kind, robot, plan, seeds, arguments.workers or default_workers())
     if arguments.kind == "web":
-        lines = web.write_captions(arguments.out, each(partial(web.snapshots, robot)))
-        print(f"wrote {lines} pictures, and their lines in {arguments.out / web.LINES}")
-        return
-    if arguments.kind == "mobile":
-        plan = demonstrations.Plan(
-            tuple(arguments.scene or [Scene.task]), arguments.contrast, arguments.delays, arguments.driver
-        )
-        name, features = robot.name, demonstrations.features(robot, plan)
-        episodes = each(partial(demonstrations.demonstrate, robot, plan))
+        print(f"wrote {count} pictures, and their lines in {arguments.out / LINES}")
     else:
-        name, features = f"{arguments.kind}_arm", arms.features(robot, arguments.kind)
-        episodes = each(partial(arms.demonstrate, robot, arguments.kind))
-    frames = write_dataset(arguments.out, episodes, features, demonstrations.FPS, name)
-    print(f"wrote {len(seeds)} episodes, {frames} frames, to {arguments.out}")
+        print(f"wrote {len(seeds)} episodes, {count} frames, to {arguments.out}")

@@ -8,7 +8,7 @@ from typing import Any
 
 from pi05_ros.cli.options import add_homes, add_model, add_precision, at_least
 from pi05_ros.errors import Pi05Error, UnknownWord
-from pi05_ros.evaluation.scores import LOADING, Trial, summarise
+from pi05_ros.evaluation.scores import HIGH_LEVELS, LOADING, Trial, summarise
 from pi05_ros.nodes.bringup import CHUNKINGS
 from pi05_ros.scenes import FACINGS, FIRST_EVALUATION_HOME, TASKS, Scene
 
@@ -24,6 +24,12 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add_precision(parser)
     parser.add_argument("--chunking", choices=CHUNKINGS, default="auto", help="how one chunk follows another")
     parser.add_argument("--delay-ms", type=at_least(0), default=0, help="how long each action pass takes in lock step")
+    parser.add_argument(
+        "--high-level",
+        choices=HIGH_LEVELS,
+        default="auto",
+        help="false gives the prompt to the low level; expert, a control, gives it the scripted expert's subtasks",
+    )
     mode = parser.add_mutually_exclusive_group()
     mode.add_argument("--blind", action="store_true", help="blank the cameras, as a control")
     mode.add_argument("--live", action="store_true", help="run in real time through the ROS nodes, one home at a time")
@@ -33,7 +39,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(arguments: argparse.Namespace) -> None:
     if arguments.live and arguments.delay_ms:
         raise Pi05Error("--delay-ms applies only in lock step, not with --live")
-    names = ("prompt", "videos", "robot", "model", *LOADING, "chunking", "blind")
+    if arguments.high_level == "expert" and (arguments.live or arguments.prompt):
+        raise Pi05Error("--high-level expert does the task's own work in lock step, so it takes no --live or --prompt")
+    names = ("prompt", "videos", "robot", "model", *LOADING, "chunking", "blind", "high_level")
     scene = Scene(arguments.task, arguments.facing, arguments.shadows)
     trial = Trial(scene, delay_s=arguments.delay_ms / 1000, **{name: getattr(arguments, name) for name in names})
     summary = _score(trial, arguments)

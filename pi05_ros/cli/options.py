@@ -19,6 +19,10 @@ def add_homes(parser: argparse.ArgumentParser, episodes: int, seed: int) -> None
     parser.add_argument("--robot", default="sim", help="sim (the default), sim19 or a YAML file")
     parser.add_argument("--episodes", type=at_least(1), default=episodes, help="how many homes (default: %(default)s)")
     parser.add_argument("--seed", type=at_least(0), default=seed, help="the first home (default: %(default)s)")
+    add_workers(parser)
+
+
+def add_workers(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--workers", type=at_least(1), help="processes (default: one a core, up to 8)")
 
 

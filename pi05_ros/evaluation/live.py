@@ -48,7 +48,7 @@ def run_live(settings: Settings) -> dict[str, Any]:
 
 
 def run_home(trial: Trial, seed: int) -> Result:
-    arguments = {name: getattr(trial, name) for name in ("robot", "model", *LOADING, "chunking")}
+    arguments = {name: getattr(trial, name) for name in ("robot", "model", *LOADING, "chunking", "high_level")}
     arguments |= {"scene": trial.scene.task, "facing": trial.scene.facing, "shadows": str(trial.scene.shadows)}
     arguments |= {"prompt": trial.prompt_for(seed), "seed": str(seed), "video": trial.video_for(seed)}
     settings = Settings.parse(arguments)

@@ -5,6 +5,7 @@ from pathlib import Path
 
 import numpy as np
 
+from pi05_ros.evaluation.coached import Coached
 from pi05_ros.evaluation.scores import Result, Trial
 from pi05_ros.evaluation.seams import Seams
 from pi05_ros.policy.policy import Policy
@@ -31,16 +32,16 @@ class LockStep:
     """
 
     def __init__(self, policy: Policy, robot: Robot, seed: int, trial: Trial) -> None:
-        self.now_s, bound = 0.0, BoundPolicy(policy, robot)
-        self.world = World(robot, seed, trial.scene)
+        self.now_s, self.world = 0.0, World(robot, seed, trial.scene)
+        coached = trial.high_level == "expert"
         self.rubric, self.seams = Rubric(self.world), Seams(robot)
         self.executor = Executor(robot, simulated=True)
         self.planner = Planner(
-            bound,
+            Coached(policy, self.world) if coached else BoundPolicy(policy, robot),
             lambda _: None,
             self._send,
-            high_level=policy.spec.writes_subtasks,
-            time_limit_s=robot.timeouts.task_s,
+            high_level=coached or (policy.spec.writes_subtasks and trial.high_level == "auto"),
+            time_limit_s=trial.time_limit_s or robot.timeouts.task_s,
             chunking=Chunking(trial.chunking, trial.delay_s, robot.speed),
             seed=seed,
         )

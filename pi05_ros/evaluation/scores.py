@@ -12,11 +12,17 @@ from pi05_ros.scenes import Scene
 from pi05_ros.sim.homes import task_prompt
 
 LOADING = ("preset", "tokenizer", "engine", "device", "dtype")  # the settings of `Policy.load`
+HIGH_LEVELS = ("auto", "false", "expert")
 
 
 @dataclass(frozen=True)
 class Trial:
-    """What is the same in every home. `prompt` replaces the scene's own, and `videos` is a folder for them."""
+    """What is the same in every home. `prompt` replaces the scene's own, and `videos` is a folder for them.
+
+    Attributes:
+        high_level: one of `HIGH_LEVELS`.
+        time_limit_s: for lock step, in place of the robot's own.
+    """
 
     scene: Scene = field(default_factory=Scene)
     prompt: str = ""
@@ -31,6 +37,8 @@ class Trial:
     chunking: str = "auto"
     delay_s: float = 0.0
     blind: bool = False
+    high_level: str = "auto"
+    time_limit_s: float | None = None
 
     def prompt_for(self, seed: int) -> str:
         return self.prompt or task_prompt(self.scene, seed)

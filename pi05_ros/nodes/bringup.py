@@ -50,7 +50,7 @@ class Settings:
     chunking: str = _argument("auto", f"how one chunk follows another: {', '.join(CHUNKINGS)}")
     use_sim_time: bool = _argument(False, "take stamps from /clock, for a simulator of your own")
     seed: int = _argument(FIRST_EVALUATION_HOME, "which simulated home")
-    scene: str = _argument(Scene.task, f"the task that the simulator sets up and scores: {', '.join(TASKS)}")
+    scene: str = _argument("clean_kitchen", f"the task that the simulator sets up and scores: {', '.join(TASKS)}")
     facing: str = _argument(Scene.facing, f"how the simulated robot starts: {', '.join(FACINGS)}")
     shadows: bool = _argument(False, "draw shadows in the simulator")
     shadow: bool = _argument(False, "plan, but command nothing")

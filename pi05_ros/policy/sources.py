@@ -42,7 +42,7 @@ def load_policy(model: Model, engine: str, device: str, dtype: str) -> Policy:
 def open_checkpoint(
     path: Name = None, preset: Name = None, tokenizer: Name = None, vision_heads: int | None = None, robot: str = ""
 ) -> "Checkpoint":
-    """Opens a folder or a Hugging Face id, or the bundled model if `path` is None or empty.
+    """Opens a folder or a Hugging Face id, or the bundled model if `path` is None, empty or `nano`.
 
     Of the robots that it was trained for, it is set to the one named `robot`, or else the first.
     """
@@ -65,7 +65,8 @@ def open_checkpoint(
 
 def locate(path: Name) -> tuple[Path, dict[str, Any]]:
     """A checkpoint's folder and its `config.json`, in which ours have a `format` and LeRobot's a `type`."""
-    folder = find_folder(path, "model") if path else resource("models", "nano")
+    bundled = not path or (str(path) == "nano" and not Path(path).exists())
+    folder = resource("models", "nano") if bundled else find_folder(str(path), "model")
     if (folder / "_METADATA").is_file():
         folder = folder.resolve().parent  # openpi's docs name the `params` folder itself
     if (folder / "pretrained_model").is_dir():

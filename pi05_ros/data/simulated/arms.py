@@ -36,7 +36,7 @@ def features(robot: Robot, kind: str) -> dict[str, dict[str, Any]]:
 
 def demonstrate(robot: Robot, kind: str, seed: int) -> Episode:
     rng = np.random.default_rng([seed, 2])
-    world = World(robot, seed, Scene("follow_language" if seed % 2 else "all_dishes_in_sink"))
+    world = World(robot, seed, Scene("follow_language" if seed % 2 else "dishes_in_sink"))
     home = world.home
     kinds = [thing.kind for thing in home.things[:5]]
     thing = home.things[rng.choice([index for index, it in enumerate(kinds) if kinds.count(it) == 1])]

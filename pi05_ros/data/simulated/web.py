@@ -18,7 +18,7 @@ from pi05_ros.sim.things import KINDS
 from pi05_ros.sim.world import World
 
 LINES = "lines.jsonl"
-_SCENES = ("follow_language_unseen", "follow_language_unseen", "follow_language", "all_dishes_in_sink")
+_SCENES = ("follow_language_unseen", "follow_language_unseen", "follow_language", "dishes_in_sink")
 _PICTURES = 12  # of each home
 
 Snapshot = tuple[bytes, dict[str, Any]]
