@@ -1,10 +1,14 @@
 """AdamW, with Muon for the hidden matrices if the recipe says so; and a moving average of the weights."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from contextlib import nullcontext
+from typing import Any
 
 import torch
 from torch import Tensor, nn
+from torch.overrides import TorchFunctionMode
 
+from pi05_ros.engines.devices import has_bfloat16
 from pi05_ros.train.recipe import Recipe
 from pi05_ros.train.team import shared_like, whole
 
@@ -16,6 +20,13 @@ def rate_share(step: int, stage: range, steps: int, warm_up_steps: int) -> float
     """The rate warms up anew in each stage, and falls to zero over most of the last."""
     rise = (step - stage.start + 1) / min(warm_up_steps, max(len(stage) // 4, 1))
     return min(rise, 1.0, (steps - step) / (_DECAY_SHARE * len(stage)) if stage.stop == steps else 1.0)
+
+
+class _InFloat32(TorchFunctionMode):
+    """torch's Muon always multiplies in bfloat16, which is some twenty times slower where that is emulated."""
+
+    def __torch_function__(self, func: Callable[..., Any], types: Any, args: Any = (), kwargs: Any = None) -> Any:
+        return args[0].clone() if func is Tensor.bfloat16 else func(*args, **(kwargs or {}))
 
 
 class Optimiser:
@@ -57,7 +68,8 @@ class Optimiser:
         for optimiser in self._optimisers:
             for group in optimiser.param_groups:
                 group["lr"] = rate
-            optimiser.step()
+            with nullcontext() if has_bfloat16(str(norm.device)) else _InFloat32():
+                optimiser.step()
         for name, matrix in self._matrices.items():
             self._trained[name].copy_(shared_like(matrix.view(self._trained[name].shape), self._trained[name]))
         for name, parameter in self._trained.items():

@@ -101,6 +101,7 @@ class Recipe(Section):
     heat_map_weight: NonNegativeFloat = 1.0
     goal_weight: NonNegativeFloat = 2.0
     insulation: bool = False
+    frozen_vision: bool = False
     fresh_expert: bool | None = None
     max_delay_steps: int | None = Field(default=None, ge=0)
     subtask_only_cameras: tuple[str, ...] = ("rear",)

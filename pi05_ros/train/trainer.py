@@ -36,6 +36,8 @@ def train(start: Start, recipe: Recipe, steps: int, out: Path, team: Team) -> No
     recipe = recipe.for_network(start.network)
     if recipe.lora_rank and not start.weights:
         raise Pi05Error("LoRA adapts a trained checkpoint, so it needs --init")
+    if recipe.frozen_vision and not start.weights:
+        raise Pi05Error("frozen_vision keeps a trained vision tower, so it needs --init")
     if not all(spans := recipe.stage_steps(steps)):
         raise Pi05Error(f"{steps} steps leave none for one of the recipe's {len(spans)} stages")
     folder = RunFolder(out, team)
@@ -104,6 +106,8 @@ def _objective(start: Start, checkpoint: Checkpoint, recipe: Recipe, box_labels:
         add_adapters(
             network, recipe.lora_rank, [*(EXPERT if untrained else ("action_", "time_")), *["embedding"] * words]
         )
+    if recipe.frozen_vision:
+        network.vision.requires_grad_(False)
     fixed = tokenizer.first_state_token if isinstance(tokenizer, WordTokenizer) else checkpoint.network.vocabulary
     objective = Objective(network, recipe, box_labels, fixed)
     carry_heads(start.folder, objective)
