@@ -73,6 +73,8 @@ class Expert:
         for index in self._carried.values():
             place = self._place_for(self._kinds[index])
             shut = place == "drawer" and self._world.drawer_opening < _WIDE_OPEN_M
+            if place == "head" and self._pillows_there(index):
+                return phrases.PUT_BESIDE
             return phrases.OPEN if shut else phrases.put(self._kinds[index], place)
         begun = ("drawer",) if "drawer" in chores and self._world.drawer_opening > _SHUT_M else ()
         for chore in (*begun, *chores):
@@ -161,7 +163,8 @@ class Expert:
         for side, index in self._carried.items():
             # The hand's load counts, whatever the words call it.
             place = self._place_for(self._kinds[index])
-            if subtask.startswith("put ") and subtask.endswith(phrases.put("", place).removeprefix("put the ")):
+            fits = subtask.startswith("put ") and subtask.endswith(phrases.put("", place).removeprefix("put the "))
+            if fits or (subtask == phrases.PUT_BESIDE and place == "head"):
                 return self._put_job(side, index, place)
         if subtask in (phrases.OPEN, phrases.CLOSE, phrases.STRAIGHTEN):
             return self._drag_job(subtask)
@@ -187,9 +190,13 @@ class Expert:
         if name == "drawer":
             opening = self._world.drawer_opening
             return Job(side, (-opening / 2, place.y), place.z, -0.05, _AT_DRAWER_X) if opening > OPEN_M else None
-        there = [self._at[it][0] for it in self._home.indices("pillow") if it != index and it not in self._waiting]
+        there = self._pillows_there(index)
         x = max(PILLOW_XS, key=lambda x: abs(x - there[0])) if there else PILLOW_XS[0]
         return Job(side, (x, place.y), place.z, _GRASP + 0.005, _beside_bed(x), reach=_BED_REACH)
+
+    def _pillows_there(self, held: int) -> list[float]:
+        """The x of any other pillow that is already at the head."""
+        return [self._at[it][0] for it in self._home.indices("pillow") if it != held and it not in self._waiting]
 
     def _drag_job(self, subtask: str) -> Job | None:
         """None if it is already where `subtask` wants it."""
@@ -197,7 +204,7 @@ class Expert:
             return None
         index, thing, (x, y, _) = found[0], self._home.things[found[0]], self._at[found[0]]
         if subtask == phrases.STRAIGHTEN:
-            to, slack, surface, height, stand_x = self._home.places["hem"][:2], 0.035, thing.z, _GRASP + 0.003, STAND_X
+            to, slack, surface, height, stand_x = self._home.places["hem"][:2], 0.035, thing.z, _GRASP + 0.018, STAND_X
         else:
             to = (thing.x - DRAWER_TRAVEL if subtask == phrases.OPEN else thing.x + 0.01, y)
             slack = DRAWER_TRAVEL - _WIDE_OPEN_M if subtask == phrases.OPEN else _SHUT_M + 0.01

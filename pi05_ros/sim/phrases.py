@@ -7,6 +7,7 @@ from pi05_ros.sim.things import DISHES, SEEN_ITEMS
 
 TURN, CHECK_COUNTER, CHECK_ROOM = "turn around", "check the counter", "check the room"
 OPEN, CLOSE, STRAIGHTEN = "open the drawer", "close the drawer", "straighten the blanket"
+PUT_BESIDE = "put the pillow next to the other"
 # Where each sends the base: x, and y from the room's lookout. None leaves that axis alone.
 DRIVES = {"move left": (None, 0.7), "move right": (None, -0.7), "back away": (-0.9, None)}
 _PLACES = {
