@@ -39,6 +39,8 @@ class Checkpoint:
     def prompt(self, text: str, bins: np.ndarray | None, answer: Answer) -> list[int]:
         """Token ids. An over-long prompt is refused, since cutting it would lose the state."""
         tag = self.spec.control_tag if answer == "Action" else ""
+        if tag:
+            self.tokenizer.encode(text)  # or the tag's words would hide that it has none
         tokens = self.tokenizer.prompt(tag + clean_text(text), bins, answer)
         if len(tokens) > self.network.max_text_tokens:
             raise Pi05Error(f"the prompt has {len(tokens)} tokens, but the limit is {self.network.max_text_tokens}")
