@@ -1,6 +1,7 @@
 """Runs the planner and the executor against the simulator, on simulated time."""
 
 from collections.abc import Sequence
+from functools import cache
 from pathlib import Path
 
 import numpy as np
@@ -47,6 +48,7 @@ class LockStep:
         )
         self._renderer, self._trial = Renderer(self.world), trial
         self._in_flight: tuple[Chunk, float] | None = None
+        self._image = cache(self._renderer.image)  # both levels may look in one tick
 
     def close(self) -> None:
         self._renderer.close()
@@ -63,6 +65,7 @@ class LockStep:
             world.command = command
         self.seams.record(executor.target, executor.player.playback)
         world.step()
+        self._image.cache_clear()
         self.rubric.update()
         self.now_s += world.robot.period_s
 
@@ -78,10 +81,10 @@ class LockStep:
         return self._in_flight is None
 
     def _observe(self, cameras: Sequence[str]) -> tuple[Observation, float]:
-        seen = self._renderer.observe(cameras)
+        images = {name: self._image(name) for name in cameras}
         if self._trial.blind:
-            seen = Observation({name: np.zeros_like(image) for name, image in seen.images.items()}, seen.state)
-        return seen, self.now_s
+            images = {name: np.zeros_like(image) for name, image in images.items()}
+        return Observation(images, self.world.state), self.now_s
 
 
 def run_home(trial: Trial, seed: int) -> Result:
