@@ -14,7 +14,8 @@ DOCS = Path(__file__).resolve().parent.parent / "docs"
 
 def evaluate(mode: str, delay_ms: int) -> dict[str, float]:
     options = ["--episodes", str(HOMES[mode]), "--chunking", mode, "--delay-ms", str(delay_ms), "--json"]
-    result = subprocess.run([sys.executable, "-m", "pi05_ros", "eval", *options], stdout=subprocess.PIPE, check=True)
+    command = [sys.executable, "-m", "pi05_ros", "eval", "--task", "bare_kitchen", *options]
+    result = subprocess.run(command, stdout=subprocess.PIPE, check=True)
     summary = json.loads(result.stdout)
     del summary["homes"]
     print(mode, delay_ms, summary, flush=True)

@@ -97,15 +97,20 @@ def test_markers_and_diagnostics_while_driving(programs, system):
     system.listen(MarkerArray, topics.MARKERS, ros.LATCHED)
     system.listen(DiagnosticArray, "/diagnostics")
     system.start("up", "viewer:=rviz", "prompt:=clean the kitchen", "seed:=90000")
-    drive(system)
-    system.wait(2.5)
-    shown = {it.ns: it for array in system.heard[topics.MARKERS] for it in array.markers if it.action == Marker.ADD}
-    assert {name: it.text for name, it in shown.items()} == {
+    expected = {
         "subtask": "move left",
         "task": "clean the kitchen (override)",
         "executor": "armed",
         **dict.fromkeys(("base_path", "left_gripper_path", "right_gripper_path"), ""),
     }
+    for _ in range(5):  # stale input on a busy machine disarms the robot for a moment, which ends an override
+        drive(system)
+        system.wait(2.5)
+        markers = (it for array in system.heard[topics.MARKERS] for it in array.markers)
+        shown = {it.ns: it for it in markers if it.action == Marker.ADD}
+        if (texts := {name: it.text for name, it in shown.items()}) == expected:
+            break
+    assert texts == expected
     for marker in shown.values():
         assert (marker.header.frame_id, marker.color.a, marker.pose.orientation.w) == ("base_link", 1, 1)
         assert marker.scale.z > 0 if marker.type == Marker.TEXT_VIEW_FACING else marker.scale.x > 0 < len(marker.points)

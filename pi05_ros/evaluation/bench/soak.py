@@ -23,7 +23,7 @@ _MARKS = {"tenth": 0.1, "half": 0.5, "end": 1.0}  # of the run
 
 
 def soak(seconds: int) -> dict[str, Any]:
-    plan = private_plan(Settings())
+    plan = private_plan(Settings(scene="bare_kitchen"))
     memory_mib: dict[str, list[float]] = {name: [] for name in plan.processes}
     with joined(plan) as nodes, tqdm(total=seconds, unit="s", mininterval=10) as progress:
 
