@@ -23,6 +23,7 @@ from pi05_ros.runtime.binding import Binding
 from pi05_ros.train.contract import describe
 from pi05_ros.train.examples import Examples
 from pi05_ros.train.mixture import Mixture, open_sources
+from pi05_ros.train.optimiser import Optimiser
 from pi05_ros.train.recipe import Recipe
 from pi05_ros.train.saving import STATE_FILE, RunFolder
 from pi05_ros.train.start import EXPERT, open_start
@@ -204,7 +205,7 @@ def test_two_processes_match_one(six_kinds, theirs, tmp_path, monkeypatch, lora)
     one, two = (load_file(tmp_path / name / STATE_FILE) for name in ("one", "two"))
     assert one.keys() == two.keys()
     for name in one:
-        # Muon orthogonalises in bfloat16, and Adam's first steps magnify the rounding of a gradient near zero.
+        # Muon may orthogonalise in bfloat16, and Adam's first steps magnify the rounding of a gradient near zero.
         assert (one[name] - two[name]).norm() <= 0.01 * one[name].norm() + 1e-6, name
 
 
@@ -241,6 +242,26 @@ def test_a_fine_tune_keeps_what_its_start_knew_and_learns_new_words(dataset, tmp
     np.testing.assert_allclose(*(it.act(observation, "pick up the cup", noise) for it in (tuned, policy)), atol=1e-4)
 
 
+def test_a_frozen_vision_tower_alone_keeps_its_weights(dataset, tmp_path):
+    assert train(tmp_path / "out", 2, "--dataset", dataset, "--init", "nano", frozen_vision=True) == 0
+    before, after = (load_file(it / "model.safetensors") for it in (resource("models", "nano"), tmp_path / "out"))
+    changed = {name.split(".")[0] for name in before if not before[name].equal(after[name])}
+    assert "vision" not in changed
+    assert {"language", "expert"} <= changed
+
+
+def test_muon_takes_the_same_step_without_bfloat16(monkeypatch):
+    def change(has_bfloat16):
+        monkeypatch.setattr("pi05_ros.train.optimiser.has_bfloat16", lambda _: has_bfloat16)
+        torch.manual_seed(0)
+        layer = torch.nn.Linear(32, 16, bias=False)
+        before, layer.weight.grad = layer.weight.detach().clone(), torch.randn(16, 32)
+        Optimiser(layer, Recipe()).step(0, 0.1)
+        return layer.weight.detach() - before
+
+    assert 0 < (change(False) - change(True)).norm() < 0.05 * change(True).norm()
+
+
 @pytest.mark.parametrize(
     ("recipe", "message"),
     [
@@ -249,6 +270,7 @@ def test_a_fine_tune_keeps_what_its_start_knew_and_learns_new_words(dataset, tmp
         ({"stages": TWO_STAGES[::-1]}, "cannot follow"),
         ({"data": {"lab": ""}}, "data.lab.0.path: it must be a path"),
         ({"lora_rank": 4}, "needs --init"),
+        ({"frozen_vision": True}, "needs --init"),
         ({"max_delay_steps": 7}, "multiples of 5"),
         ({"subtask_only_cameras": ["back"]}, "'back' is not one of"),
         ({"learning_rate": 1e30, "optimiser": "adamw"}, "lower the recipe's learning_rate"),
