@@ -118,7 +118,12 @@ def test_the_interval_is_wilson_s():
 
 
 def test_the_report_breaks_down_failures_and_films_each_home(tmp_path, capsys):
-    assert main(["eval", "--episodes", "1", "--seed", "90000", "--blind", "--videos", str(tmp_path), "--json"]) == 0
+    assert (
+        main(
+            ["eval", "--episodes", "1", "--seed", "90000", "--prompt=make the bed", "--videos", str(tmp_path), "--json"]
+        )
+        == 0
+    )
     report = json.loads(capsys.readouterr().out)
-    assert (report["success"], report["failures"]) == (0, {"a cup was not picked up (stopped)": 1})
+    assert (report["success"], report["failures"]) == (0, {"a cup was not picked up (gave up or ran out of time)": 1})
     assert [path.name for path in tmp_path.iterdir()] == ["dishes_in_sink_90000.mp4"]

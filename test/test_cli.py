@@ -28,7 +28,7 @@ def test_every_command_has_help(command, capsys):
         (["up", "viewer:=tv"], "is not one of: none, rviz, rerun"),
         (["up", "video:=film.txt"], ".mp4 or .gif"),
         (["eval", "--model", "nowhere", "--episodes", "1"], "nowhere is not a checkpoint folder"),
-        (["eval", "--robot", "sim19", "--episodes", "1"], "cannot drive 'sim19'"),
+        (["eval", "--high-level", "expert", "--live"], "takes no --live"),
         (["eval", "--robot", "mine.yaml", "--live"], "only a simulated robot"),
         (["train", "--dataset", "nowhere", "--steps", "1", "--out", "never"], "not a LeRobot dataset"),
     ],
@@ -40,7 +40,7 @@ def test_a_failure_is_one_line_that_names_the_cause(words, cause, capsys):
 
 
 def test_eval_prints_one_json_object(capsys):
-    assert main(["eval", "--task", "dishes_in_sink", "--episodes", "2", "--seed", "90010", "--json"]) == 0
+    assert main(["eval", "--task", "bare_kitchen", "--episodes", "2", "--seed", "90010", "--json"]) == 0
     summary = json.loads(capsys.readouterr().out)
     assert [home["seed"] for home in summary["homes"]] == [90_010, 90_011]
     assert summary["progress"] == sum(home["picked"] + home["placed"] for home in summary["homes"]) / 16

@@ -14,7 +14,6 @@ from pi05_ros.data.reader import Frames
 from pi05_ros.data.simulated.demonstrations import FPS, Plan, demonstrate, features
 from pi05_ros.data.videos import VideoReader
 from pi05_ros.data.writer import write_dataset
-from pi05_ros.paths import resource
 from pi05_ros.sim.things import UNSEEN_ITEMS
 
 VIDEO = "videos/observation.images.wrist/chunk-000/file-000.mp4"
@@ -140,7 +139,7 @@ def test_a_delayed_chunk_opens_with_what_was_executed_and_joins_within_the_limit
 
 def test_a_driven_episode_shows_the_model_s_states_with_the_expert_s_labels(robot):
     driven, scripted = (
-        demonstrate(robot, Plan(delays=True, driver=model), 7) for model in (str(resource("models", "nano")), None)
+        demonstrate(robot, Plan(("bare_kitchen",), delays=True, driver=model), 7) for model in ("nano", None)
     )
     assert not np.allclose(driven.columns["observation.state"][4], scripted.columns["observation.state"][4])
     assert set(driven.subtasks) >= {"pick up the cup", "put the cup in the sink", "done"}

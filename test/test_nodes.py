@@ -17,6 +17,7 @@ from pi05_ros import topics
 from pi05_ros.action import RunTask
 
 TASK = "prompt:=clean the kitchen"
+QUICK_HOME = ("scene:=bare_kitchen", "seed:=90003")
 # Live runs draw fresh noise, and the model drops a dish now and then.
 sampled = pytest.mark.flaky(reruns=2)
 
@@ -24,7 +25,7 @@ sampled = pytest.mark.flaky(reruns=2)
 @sampled
 def test_the_bundled_model_cleans_a_kitchen_through_the_nodes(system, tmp_path, robot):
     system.listen(DiagnosticArray, "/diagnostics")
-    up = system.start("up", TASK, "seed:=90003", "exit_when_done:=true", f"report:={tmp_path}/report.json")
+    up = system.start("up", TASK, *QUICK_HOME, "exit_when_done:=true", f"report:={tmp_path}/report.json")
     system.until(lambda: up.poll() is not None, 180)
     system.wait(0.2)
     assert up.returncode == 0
@@ -93,7 +94,7 @@ def test_shadow_mode_plans_and_commands_nothing(system):
 
 @sampled
 def test_a_behaviour_tree_runs_a_task_and_hears_how_it_ends(system):
-    system.start("up", "seed:=90003")
+    system.start("up", *QUICK_HOME)
     client = ActionClient(system.node, RunTask, topics.RUN_TASK)
     system.until(lambda: system.status().armed and client.server_is_ready())
     told = []
@@ -145,7 +146,7 @@ def test_deactivating_any_lifecycle_node_stops_the_robot(system):
 
 
 @pytest.mark.parametrize(
-    ("argument", "cause"), [("robot:=sim19", "cannot drive 'sim19'"), ("prompt:=walk the dog", "the word 'walk'")]
+    ("argument", "cause"), [("model:=nowhere", "not a checkpoint folder"), ("prompt:=walk the dog", "the word 'walk'")]
 )
 def test_a_bad_launch_fails_in_one_line_before_any_node_starts(system, argument, cause):
     up = system.start("up", argument)

@@ -26,7 +26,7 @@ from pi05_ros.nodes import ros
 from pi05_ros.robot.inputs import Inputs
 from pi05_ros.srv import Mark
 
-STORED = Path(__file__).parent / "data" / "bag_v1"
+STORED = Path(__file__).parent / "data" / "bag_nano"
 
 
 def replay(capsys, bag, *words):

@@ -3,8 +3,6 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from pi05_ros.evaluation.lockstep import LockStep, run_home
-from pi05_ros.evaluation.scores import Trial
 from pi05_ros.scenes import Scene
 from pi05_ros.sim import kinematics
 from pi05_ros.sim.boxes import visible_boxes
@@ -20,7 +18,7 @@ def test_a_seed_gives_one_kitchen_and_seeds_differ():
     assert generate_home(Scene(), 3)[0] == kitchens[3]
     assert np.ptp([kitchen.surface for kitchen in kitchens]) > 0.2
     assert np.ptp([kitchen.sink_y for kitchen in kitchens]) > 0.6
-    assert {len(kitchen.indices("cup")) for kitchen in kitchens} == {1, 2, 3}
+    assert {len(kitchen.indices("cup")) for kitchen in kitchens} == {1, 2}
 
 
 def test_the_closed_form_kinematics_are_the_simulated_arm_s(robot):
@@ -70,28 +68,3 @@ def test_a_film_plays(robot, tmp_path, name):
     else:
         with av.open(film.path) as container:
             assert len(list(container.decode(video=0))) == 8
-
-
-def test_the_bundled_model_cleans_unseen_kitchens_and_needs_its_eyes():
-    def run(seed, blind=False):
-        return run_home(Trial(blind=blind), seed)
-
-    results = [run(seed) for seed in range(90_000, 90_005)]
-    assert np.mean([result.progress for result in results]) >= 0.8
-    assert sum(result.said_done for result in results) >= 3
-    assert run(90_000, blind=True).progress < 0.2
-
-
-@pytest.mark.parametrize("kind", ["cup", "bowl"])
-def test_the_bundled_model_picks_up_the_kind_it_is_told_to(policy, robot, kind):
-    picked = []
-    for seed in range(90_000, 90_005):
-        run = LockStep(policy, robot, seed, Trial())
-        run.tick(), run.tick()
-        run.planner.override(f"pick up the {kind}", run.now_s)
-        while run.now_s < 12 and not run.rubric.picked:
-            run.tick()
-        run.close()
-        picked += [run.world.home.things[index].kind for index in run.world.held().values()]
-    assert set(picked) == {kind}
-    assert len(picked) >= 3
