@@ -4,7 +4,7 @@ ifdef ROS_DISTRO
 unexport LD_LIBRARY_PATH ROS_DISTRO
 endif
 
-SEED ?= 100014
+SEED ?= 100000
 READY := .venv/ready
 
 .PHONY: demo test lint setup

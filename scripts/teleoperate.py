@@ -21,10 +21,13 @@ from pi05_ros.policy.prompts import DONE
 from pi05_ros.robot.description import Robot, load_robot
 from pi05_ros.robot.limiter import Limiter
 from pi05_ros.robot.parts import Base
+from pi05_ros.scenes import Scene
 from pi05_ros.sim.cameras import Renderer
-from pi05_ros.sim.expert import Expert
+from pi05_ros.sim.expert import Expert, Order
+from pi05_ros.sim.things import UNSEEN_ITEMS
 from pi05_ros.sim.world import World
 
+SCENE = Scene("follow_language_unseen", "toward")
 START_S = 1_800_000_000
 TICKS_PER_FRAME = 10
 UNSTEADINESS = 0.3
@@ -60,15 +63,15 @@ def messages(world: World, renderer: Renderer | None, time_ns: int) -> Iterator[
             yield part.topic, make("trajectory_msgs/JointTrajectory", header, names, [point])
 
 
-def record(robot: Robot, out: Path, seed: int) -> list[str]:
+def record(robot: Robot, out: Path, kind: str, seed: int) -> list[str]:
     """Returns the subtask of each camera frame."""
-    world, rng, subtasks = World(robot, seed), np.random.default_rng(seed), list[str]()
+    world, rng, subtasks = World(robot, seed, SCENE), np.random.default_rng(seed), list[str]()
     commands = {part.topic: guarded_topics(robot)[part.topic] for part, _ in robot.outputs}
     bag, limiter = BagWriter(out / f"{seed:04d}", sensor_topics(robot) | commands), Limiter(robot, world.state)
     with Renderer(world) as renderer:
         while len(subtasks) < MAX_FRAMES and subtasks.count(DONE) < DONE_FRAMES:
             expert = Expert(world)
-            subtasks.append(expert.subtask())
+            subtasks.append(expert.subtask(Order(SCENE.chores, *world.home.indices(kind))))
             chunk = disturb(expert.chunk(subtasks[-1], TICKS_PER_FRAME + 2), robot, UNSTEADINESS, rng)
             for tick in range(TICKS_PER_FRAME):
                 world.command = follow(limiter, chunk, tick + 1, robot)
@@ -83,12 +86,14 @@ def record(robot: Robot, out: Path, seed: int) -> list[str]:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("out", type=Path)
-    parser.add_argument("--robot", default="sim19")
-    parser.add_argument("--episodes", type=int, default=100)
+    parser.add_argument("kind", choices=UNSEEN_ITEMS, help="what is put in the sink")
+    parser.add_argument("--robot", default="sim")
+    parser.add_argument("--episodes", type=int, default=15)
     arguments = parser.parse_args()
     robot, lines = load_robot(arguments.robot), []
     frame_s = TICKS_PER_FRAME * robot.period_s
-    episodes = map_homes(partial(record, robot, arguments.out), range(arguments.episodes), default_workers())
+    homes = range(arguments.episodes)
+    episodes = map_homes(partial(record, robot, arguments.out, arguments.kind), homes, default_workers())
     for number, subtasks in enumerate(episodes):
         for text, run in groupby(enumerate(subtasks), key=lambda it: it[1]):
             frames = [frame for frame, _ in run]
