@@ -8,7 +8,7 @@ from pathlib import Path
 from matplotlib import pyplot
 
 DELAYS_MS = (0, 100, 200, 300)
-HOMES = {"pinned": 50, "guided": 10, "naive": 10, "synchronous": 10}
+HOMES = {"pinned": 50, "guided": 5, "naive": 5, "synchronous": 5}
 DOCS = Path(__file__).resolve().parent.parent / "docs"
 
 
