@@ -41,7 +41,15 @@ def test_the_delay_is_what_was_really_executed_and_ignores_a_slow_start():
 def test_every_row_that_may_already_be_commanded_is_kept():
     chunking = playing(Chunking(), 1, 5.0)
     joined = chunking.finish(RAMP + 3, chunking.continuation(10.0))
-    np.testing.assert_allclose((joined - RAMP)[:9, 0], [0, 0, 0, 0, 0, 0, 1, 2, 3], atol=1e-6)
+    np.testing.assert_allclose((joined - RAMP)[:6], 0, atol=1e-6)
+    np.testing.assert_allclose((joined - RAMP)[6:10, 0], [0.312, 1.056, 1.944, 2.688], atol=1e-6)
+    np.testing.assert_allclose((joined - RAMP)[10:], 3, atol=1e-6)
+
+
+def test_a_chunk_that_disagrees_is_eased_into():
+    chunking = playing(Chunking(), 1, 5.0)
+    joined = chunking.finish(RAMP + 1, chunking.continuation(10.0))
+    assert np.abs(np.diff(joined, 2, axis=0)).max() < 0.15
 
 
 def test_planning_waits_to_hear_of_the_last_chunk_but_not_for_ever():

@@ -10,7 +10,7 @@ from pi05_ros.robot.chunk import Chunk, Playback
 
 ACTION_PERIOD_S = 0.2  # of the chunk's own time
 SYNCHRONOUS_STEPS = 25
-_FADE_STEPS = 3
+FADE_STEPS = 5
 _ANSWER_S = 0.1  # how long to wait for the executor to say that it has taken a chunk
 _SUBTASK_GAP_S = 0.02  # left free after each chunk, however slow the passes are
 
@@ -70,13 +70,13 @@ class Chunking:
         """The rows to send.
 
         The executor commands one row ahead, so the old chunk's row `delay` may be out before the new one
-        arrives. That row is kept, and the next two fade over.
+        arrives. That row is kept, and the next few ease over, with no step in velocity at either end.
         """
         if continuation is None:
             return targets[:SYNCHRONOUS_STEPS] if self._mode == "synchronous" else targets
         old = continuation.targets
-        weights = ((continuation.delay + _FADE_STEPS - np.arange(len(old))) / _FADE_STEPS).clip(0, 1)[:, None]
-        targets[: len(old)] += weights * (old - targets[: len(old)])
+        left = ((continuation.delay + FADE_STEPS - np.arange(len(old))) / FADE_STEPS).clip(0, 1)[:, None]
+        targets[: len(old)] += left**2 * (3 - 2 * left) * (old - targets[: len(old)])
         return targets
 
     def sent(self, chunk: Chunk, began_s: float) -> None:

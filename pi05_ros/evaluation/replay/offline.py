@@ -18,7 +18,7 @@ from pi05_ros.robot.inputs import Inputs
 from pi05_ros.robot.messages import chunk_rows, stamp_seconds
 from pi05_ros.robot.observation import Observation
 from pi05_ros.runtime.bound import BoundPolicy
-from pi05_ros.runtime.chunking import ACTION_PERIOD_S, Chunking
+from pi05_ros.runtime.chunking import ACTION_PERIOD_S, FADE_STEPS
 from pi05_ros.runtime.planner import SUBTASK_PERIOD_S
 
 _TICK_S = 1e-5  # stamps have been through a float, and are matched to this
@@ -39,7 +39,8 @@ class Differences:
 
     def add_chunk(self, time_s: float, expected: np.ndarray, computed: np.ndarray) -> None:
         rows = min(len(expected), len(computed))
-        self.chunks.append((time_s, np.nan_to_num(np.abs(expected[:rows] - computed[:rows]).max(0), nan=np.inf)))
+        largest = np.abs(expected[:rows] - computed[:rows]).max(0, initial=0)
+        self.chunks.append((time_s, np.nan_to_num(largest, nan=np.inf)))
 
 
 def against_the_recording(bag: Bag, policy: BoundPolicy, writes_subtasks: bool) -> Iterator[Differences]:
@@ -57,9 +58,8 @@ def against_the_recording(bag: Bag, policy: BoundPolicy, writes_subtasks: bool) 
             prefix = chunk_rows(message.prefix, message.names)
             continuation = Continuation(prefix, message.delay, mode) if len(prefix) else None
             targets = policy.act(seen, message.subtask, policy.noise(message.noise_seed), continuation)
-            found.add_chunk(
-                time_s, chunk_rows(message.targets, message.names), Chunking(mode).finish(targets, continuation)
-            )
+            own = min(message.delay + FADE_STEPS, len(prefix))  # earlier rows are partly the chunk before's
+            found.add_chunk(time_s, chunk_rows(message.targets, message.names)[own:], targets[own:])
         yield found
     yield found
 
