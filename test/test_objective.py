@@ -76,7 +76,7 @@ def test_the_text_term_is_the_cross_entropy_of_what_decoding_gives(golden, objec
     expected = F.cross_entropy(logits.flatten(0, 1), answer.flatten(), reduction="none").view(2, -1)
     answer[1, 3:] = 0
     loss = objective_with()(batch_with(acts=False, answer=answer), 10.0)["text"]
-    assert loss.item() == pytest.approx((expected[0].mean() + expected[1, :3].mean()).item() / 2, abs=1e-4)
+    assert loss.item() == pytest.approx((expected[0].mean() + expected[1, :3].sum() / 5).item() / 2, abs=1e-4)
 
 
 def test_a_pinned_prefix_is_given_clean_and_costs_nothing(golden, objective_with, batch_with):

@@ -23,6 +23,7 @@ from pi05_ros.train.recipe import Recipe
 
 _AHEAD = 2  # steps
 _MAX_OBJECTS = 12  # in one image's heat map
+_SHORTEST = 3  # tokens. An answer is fed without its last, and a length of one would be compiled anew, for minutes
 _THREADED_PIXELS = 160  # a side; smaller images take less time than a thread's switch
 
 Group = dict[str, Tensor]
@@ -146,7 +147,7 @@ class Batches:
 
 
 def _padded(sequences: list[list[int]]) -> np.ndarray:
-    length = max(map(len, sequences))
+    length = max(_SHORTEST, *map(len, sequences))
     return np.array([sequence + [PAD] * (length - len(sequence)) for sequence in sequences])
 
 

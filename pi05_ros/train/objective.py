@@ -16,6 +16,7 @@ from pi05_ros.train.recipe import Recipe
 _CELLS = 4  # heat-map cells along each side of an image token
 _HUBER = 0.1
 _NEAR_STEPS = 20
+_USUAL_TOKENS = 5
 
 
 class Objective(nn.Module):
@@ -127,9 +128,12 @@ class Objective(nn.Module):
 
 
 def _cross_entropy(logits: Tensor, answer: Tensor) -> Tensor:
-    """Each example's mean over its tokens."""
+    """Each example's mean over its tokens, but a very short answer's count no more than a usual one's.
+
+    Otherwise, in doubt, a model would learn to say "done" rather than "pick up the cup".
+    """
     each = F.cross_entropy(logits.float().flatten(0, 1), answer.flatten(), ignore_index=PAD, reduction="none")
-    return each.view_as(answer).sum(1) / (answer != PAD).sum(1)
+    return each.view_as(answer).sum(1) / (answer != PAD).sum(1).clamp(min=_USUAL_TOKENS)
 
 
 def _huber(error: Tensor) -> Tensor:

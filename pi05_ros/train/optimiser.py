@@ -23,7 +23,7 @@ def rate_share(step: int, stage: range, steps: int, warm_up_steps: int) -> float
 
 
 class _InFloat32(TorchFunctionMode):
-    """torch's Muon always multiplies in bfloat16, which is some twenty times slower where that is emulated."""
+    """torch's Muon always multiplies in bfloat16, which is far slower where that is emulated."""
 
     def __torch_function__(self, func: Callable[..., Any], types: Any, args: Any = (), kwargs: Any = None) -> Any:
         return args[0].clone() if func is Tensor.bfloat16 else func(*args, **(kwargs or {}))
