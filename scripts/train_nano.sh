@@ -40,4 +40,8 @@ second_stage() { # the datasets
 second_stage "sim, sim19" | train driver 2000 --init tokens
 data driven 7000 400 "${homes[@]}" --driver driver
 data driven19 7400 400 "${homes[@]}" --driver driver --robot sim19
-second_stage "sim, sim19, driven, driven19" | train nano 6000 --init driver
+late=(--scene={dishes_in_sink,dishes_in_sink,clean_kitchen} --contrast 0.05 --delays --rearrange 0.9)
+data late 7800 330 "${late[@]}"
+data late19 8200 260 "${late[@]}" --robot sim19
+data late_bed 8500 200 --scene={make_bed,make_bed,clean_bedroom} --contrast 0.1 --delays --rearrange 0.15
+second_stage "sim, sim19, driven, driven19, late, late19, late_bed" | train nano 9000 --init driver

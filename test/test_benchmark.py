@@ -6,10 +6,11 @@ import numpy as np
 import pytest
 
 from pi05_ros.cli import main
-from pi05_ros.evaluation.scores import interval
+from pi05_ros.evaluation.scores import Result, interval
 from pi05_ros.robot.description import load_robot
 from pi05_ros.robot.limiter import Limiter
 from pi05_ros.scenes import Scene
+from pi05_ros.sim.bedroom import PILLOW_XS
 from pi05_ros.sim.expert import Expert
 from pi05_ros.sim.homes import generate_home, task_prompt
 from pi05_ros.sim.rubric import Rubric
@@ -127,3 +128,20 @@ def test_the_report_breaks_down_failures_and_films_each_home(tmp_path, capsys):
     report = json.loads(capsys.readouterr().out)
     assert (report["success"], report["failures"]) == (0, {"a cup was not picked up (gave up or ran out of time)": 1})
     assert [path.name for path in tmp_path.iterdir()] == ["dishes_in_sink_90000.mp4"]
+
+
+@pytest.mark.parametrize(("past_m", "again"), [(-0.2, True), (-0.05, False), (0.08, False)])
+def test_the_expert_goes_back_only_to_a_blanket_that_falls_well_short(robot, past_m, again):
+    world = World(robot, 3, Scene("make_bed", "toward"))
+    head = world.home.places["head"]
+    for index, x in zip(world.home.indices("pillow"), PILLOW_XS, strict=True):
+        world.data.joint(world.model.body(f"thing{index}").jntadr[0]).qpos[:2] = x, head.y
+    world.data.joint("blanket_y").qpos = world.blanket_shortfall + past_m
+    world.park(*world.home.lookout)
+    assert world.blanket_shortfall == pytest.approx(-past_m)
+    assert Expert(world).subtask() == ("straighten the blanket" if again else "done")
+
+
+def test_a_failure_says_that_the_executor_stopped_the_robot():
+    result = Result(0, 0.0, 0, 0, "a cup was not picked up", [], said_done=False, seconds=1.0, stopped="told to stop")
+    assert result.failure == "a cup was not picked up (stopped)"

@@ -12,9 +12,13 @@ from pi05_ros.data.captions import Captions
 from pi05_ros.data.pictures import Fit
 from pi05_ros.data.reader import Frames
 from pi05_ros.data.simulated.demonstrations import FPS, Plan, demonstrate, features
+from pi05_ros.data.simulated.rearranging import hands_are_clear, rearrange
 from pi05_ros.data.videos import VideoReader
 from pi05_ros.data.writer import write_dataset
+from pi05_ros.scenes import Scene
+from pi05_ros.sim.expert import Expert
 from pi05_ros.sim.things import UNSEEN_ITEMS
+from pi05_ros.sim.world import World
 
 VIDEO = "videos/observation.images.wrist/chunk-000/file-000.mp4"
 MOMENTS = [(episode, frame) for episode, length in enumerate((40, 25, 33)) for frame in range(length)]
@@ -143,6 +147,30 @@ def test_a_driven_episode_shows_the_model_s_states_with_the_expert_s_labels(robo
     )
     assert not np.allclose(driven.columns["observation.state"][4], scripted.columns["observation.state"][4])
     assert set(driven.subtasks) >= {"pick up the cup", "put the cup in the sink", "done"}
+
+
+@pytest.mark.parametrize(
+    ("task", "stages"),
+    [
+        ("clean_kitchen", {"done", "open the drawer", "close the drawer", "pick up the cup", "pick up the plate"}),
+        ("make_bed", {"done", "pick up the pillow", "straighten the blanket"}),
+    ],
+)
+def test_rearranging_shows_each_stage_of_the_work_and_leaves_the_robot_be(robot, task, stages):
+    world, rng, seen = World(robot, 3, Scene(task, "toward")), np.random.default_rng(0), set()
+    world.park(*world.home.lookout)
+    before = world.state, world.base_pose
+    for _ in range(80):
+        rearrange(world, rng)
+        seen.add(Expert(world).subtask())
+        assert world.positions[:, 2].min() > 0 and hands_are_clear(world)
+    assert seen >= stages
+    np.testing.assert_array_equal(np.hstack(before), np.hstack((world.state, world.base_pose)))
+
+
+def test_a_rearranged_episode_goes_on_after_the_work_is_done(robot):
+    subtasks = demonstrate(robot, Plan(rearrange=1.0), 0).subtasks
+    assert any(text.startswith("pick up") for text in subtasks[subtasks.index("done") :])
 
 
 @pytest.mark.parametrize(("kind", "width"), [("static", 7), ("lab", 4)])

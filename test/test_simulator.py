@@ -19,6 +19,7 @@ def test_a_seed_gives_one_kitchen_and_seeds_differ():
     assert np.ptp([kitchen.surface for kitchen in kitchens]) > 0.2
     assert np.ptp([kitchen.sink_y for kitchen in kitchens]) > 0.6
     assert {len(kitchen.indices("cup")) for kitchen in kitchens} == {1, 2}
+    assert {len(generate_home(Scene("bare_kitchen"), seed)[0].indices("cup")) for seed in range(100)} == {1, 2, 3}
 
 
 def test_the_closed_form_kinematics_are_the_simulated_arm_s(robot):
@@ -33,6 +34,15 @@ def test_the_closed_form_kinematics_are_the_simulated_arm_s(robot):
         np.testing.assert_allclose(hand.xmat, torso.xmat, atol=1e-9)
         wrist = (hand.xpos - torso.xpos) @ torso.xmat.reshape(3, 3)
         np.testing.assert_allclose(wrist - (0, 0, kinematics.HAND), point)
+
+
+def test_shadows_are_whole_patches_and_not_speckle(robot):
+    world = World(robot, 90_000, Scene("make_bed", "toward"))
+    with Renderer(world) as renderer:
+        plain, world.shadows = renderer.image("left_wrist").astype(int), True
+        shaded = (plain - renderer.image("left_wrist")).max(-1) > 10
+    alone = shaded[:, 1:-1] & ~shaded[:, 2:] & ~shaded[:, :-2]
+    assert shaded.sum() > 100 and alone.sum() < 0.2 * shaded.sum()
 
 
 def test_a_box_lies_on_its_dish(robot):

@@ -37,6 +37,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     )
     parser.add_argument("--delays", action="store_true", help="label chunks that continue a prefix, for pinning")
     parser.add_argument("--driver", metavar="MODEL", help="let this checkpoint drive, late, while the expert labels")
+    parser.add_argument(
+        "--rearrange", type=float, default=0.0, help="0 to 1: how often the things jump to another stage of the work"
+    )
 
 
 def run(arguments: argparse.Namespace) -> None:
@@ -71,12 +74,14 @@ def _demonstrate(arguments: argparse.Namespace) -> None:
     seeds = range(arguments.seed, arguments.seed + arguments.episodes)
     if seeds[-1] >= FIRST_EVALUATION_HOME:
         raise Pi05Error(f"homes from {FIRST_EVALUATION_HOME} on are kept for evaluation, and this asks for {seeds[-1]}")
-    if not 0 <= arguments.contrast <= 1:
-        raise Pi05Error(f"--contrast must be from 0 to 1, not {arguments.contrast}")
-    if arguments.kind != "mobile" and (arguments.scene or arguments.contrast or arguments.delays or arguments.driver):
-        raise Pi05Error(f"--scene, --contrast, --delays and --driver are for the kind mobile, not {arguments.kind}")
+    options = {name: getattr(arguments, name) for name in ("contrast", "delays", "driver", "rearrange")}
+    for name in ("contrast", "rearrange"):
+        if not 0 <= options[name] <= 1:
+            raise Pi05Error(f"--{name} must be from 0 to 1, not {options[name]}")
+    if arguments.kind != "mobile" and (arguments.scene or any(options.values())):
+        raise Pi05Error(f"--scene, --{', --'.join(options)} are for the kind mobile, not {arguments.kind}")
     robot = load_robot(arguments.robot or "sim")
-    plan = Plan(tuple(arguments.scene or [Scene.task]), arguments.contrast, arguments.delays, arguments.driver)
+    plan = Plan(tuple(arguments.scene or [Scene.task]), **options)
     count = simulate(arguments.out, arguments.kind, robot, plan, seeds, arguments.workers or default_workers())
     if arguments.kind == "web":
         print(f"wrote {count} pictures, and their lines in {arguments.out / LINES}")

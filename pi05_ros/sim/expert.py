@@ -23,6 +23,7 @@ from pi05_ros.sim.world import World
 _GRASP, _RELEASE = 0.037, 0.03  # above a surface
 _WIDE_OPEN_M, _SHUT_M = DRAWER_TRAVEL - 0.05, 0.02
 _AT_LOOKOUT_M = 0.15
+_DRAWN_UP_M = 0.09  # a policy that learns to mend less than this shoves the blanket into the pillows
 _FLOOR_REACH = 0.44  # nearer or farther, the shoulder is at its limit
 _BED_REACH = 0.8
 _BED_X, _PAST_DRAWER_X, _AT_DRAWER_X, _AT_HANDLE_X = -0.33, -0.5, -0.58, -0.66  # where the base stands
@@ -139,7 +140,7 @@ class Expert:
             [it for it in self._waiting if (self._kinds[it] in kinds if kinds else it == named)]
         ):
             return phrases.pick(self._kinds[nearest[1]])
-        return phrases.STRAIGHTEN if chore == "bed" and self._drag_job(phrases.STRAIGHTEN) else ""
+        return phrases.STRAIGHTEN if chore == "bed" and self._world.blanket_shortfall > _DRAWN_UP_M else ""
 
     def _drag_step(self, index: int) -> str:
         """With the handle in hand, the drawer goes out while the item waits, and otherwise in."""

@@ -94,7 +94,8 @@ def shell(wall: float) -> str:
         ((-3.2, wall), (-3.1, -3)),
         ((-3.2, wall), (3, 3.1)),
     ]
-    floor = '<geom class="furniture" type="plane" material="floor" size="3.5 3.5 7"/>'
+    # A floor that cast shadows would speckle itself with them.
+    floor = '<geom class="furniture" type="plane" material="floor" size="3.5 3.5 7" castshadow="false"/>'
     return floor + "".join(box("wall", x, y, (0, 2.5)) for x, y in spans)
 
 

@@ -26,7 +26,7 @@ def scene_xml(home: Home, materials: Iterable[str], robot: Robot) -> str:
   <option timestep="{TIMESTEP_S}" integrator="implicitfast" cone="elliptic" impratio="10"/>
   <statistic extent="2" center="0 0 1"/>
   <visual>
-    <quality numslices="10" numstacks="{stacks}" numquads="1" offsamples="4" shadowsize="1024"/>
+    <quality numslices="10" numstacks="{stacks}" numquads="1" offsamples="4" shadowsize="512"/>
     <headlight diffuse="0.15 0.15 0.15" specular="0 0 0"/>
     <map znear="0.01" zfar="6"/>
   </visual>

@@ -116,8 +116,7 @@ class Rubric:
     def _bed(self) -> Sequence[Point]:
         world, home = self._world, self._home
         (fold,), pillows = home.indices(BLANKET), home.indices("pillow")
-        hem, head = home.places["hem"], home.places["head"]
-        headward = math.copysign(1, head.y - hem.y)
+        head = home.places["head"]
         at_head, (first, second) = [self._lies_in(index, "head") for index in pillows], world.positions[pillows]
         square = all(abs(world.data.body(f"thing{index}").xmat[0]) > math.cos(_NEAT_RAD) for index in pillows)
         side_by_side = (
@@ -125,7 +124,7 @@ class Rubric:
         )
         return [
             *(("a pillow did not reach the head", placed) for placed in at_head),
-            ("the blanket does not cover the sheet", bool(headward * (hem.y - world.positions[fold, 1]) < _COVERS_M)),
+            ("the blanket does not cover the sheet", world.blanket_shortfall < _COVERS_M),
             ("the pillows are not neat", bool(all(at_head) and square and side_by_side)),
             ("the blanket is not neat", bool(world.over("hem")[fold])),
         ]

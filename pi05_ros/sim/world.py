@@ -72,6 +72,12 @@ class World:
     def drawer_opening(self) -> float:
         return float(self.data.qpos[self._drawer_slots].sum())
 
+    @property
+    def blanket_shortfall(self) -> float:
+        """How much farther toward the head its edge belongs."""
+        hem, head = self.home.places["hem"], self.home.places["head"]
+        return math.copysign(1, head.y - hem.y) * float(hem.y - self.positions[self.home.indices(BLANKET)[0], 1])
+
     def step(self) -> None:
         """Advances one control period."""
         forward, left, turn = self.command[self._base_columns]

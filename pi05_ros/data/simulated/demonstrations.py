@@ -23,6 +23,7 @@ from pi05_ros.data.lerobot import (
     robot_features,
 )
 from pi05_ros.data.simulated.orders import Orders
+from pi05_ros.data.simulated.rearranging import hands_are_clear, rearrange
 from pi05_ros.policy.prompts import DONE
 from pi05_ros.robot.description import Robot
 from pi05_ros.robot.limiter import Limiter
@@ -39,7 +40,7 @@ FPS = 2
 _PLANS_PER_FRAME = 2
 _PREFIX_ODDS = {0: 0.15, 5: 0.3, 10: 0.2, 15: 0.25, 20: 0.1}
 _STUCK_FRAMES = 16 * FPS  # an episode ends after this long with no point scored
-_SHADOW_SHARE = 0.12  # of frames, which then take several times as long to draw
+_SHADOW_SHARE = 0.25  # of frames, which then take several times as long to draw
 
 
 class Plan(NamedTuple):
@@ -49,12 +50,14 @@ class Plan(NamedTuple):
         expert takes over from where they led. That is the task of a policy whose answer comes late.
     driver: a checkpoint that drives in place of the disturbed expert. The expert still writes the labels,
         and its subtasks are then verbal instructions.
+    rearrange: how often, at a frame with the hands clear, the things jump to another stage of the work.
     """
 
     scenes: tuple[str, ...] = (Scene.task,)
     contrast: float = 0.0
     delays: bool = False
     driver: str | None = None
+    rearrange: float = 0.0
 
 
 def sight_features(cameras: Sequence[str]) -> dict[str, dict[str, Any]]:
@@ -81,7 +84,7 @@ def features(robot: Robot, plan: Plan) -> dict[str, dict[str, Any]]:
 def demonstrate(robot: Robot, plan: Plan, seed: int) -> Episode:
     """One episode in home `seed`. Each frame has new colours and light."""
     rng = np.random.default_rng([seed, 1])
-    world = World(robot, seed, Scene(plan.scenes[seed % len(plan.scenes)]))
+    world = World(robot, seed, Scene(plan.scenes[seed % len(plan.scenes)], "toward" if plan.rearrange else "any"))
     limiter, rubric, orders = Limiter(robot, world.state), Rubric(world), Orders(world, plan.contrast, rng)
     episode = Episode(defaultdict(list), [], [])
     noise_level = rng.uniform(0.0, 1.5)
@@ -95,6 +98,10 @@ def demonstrate(robot: Robot, plan: Plan, seed: int) -> Episode:
     best, frames_left, done_frames = 0, _STUCK_FRAMES, 0
     with Renderer(world) as renderer:
         while frames_left and done_frames < 3:
+            due = plan.rearrange and (done_frames or not episode.tasks or rng.random() < plan.rearrange)
+            if due and hands_are_clear(world):
+                rearrange(world, rng)
+                plans_left = done_frames = 0
             for turn, ticks in enumerate(np.array_split(range(frame_ticks), _PLANS_PER_FRAME)):
                 expert = Expert(world)
                 if not plans_left:
