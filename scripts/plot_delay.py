@@ -8,7 +8,7 @@ from pathlib import Path
 from matplotlib import pyplot
 
 DELAYS_MS = (0, 100, 200, 300)
-HOMES = {"pinned": 50, "guided": 5, "naive": 5, "synchronous": 5}
+HOMES = {"pinned": 40, "guided": 3, "naive": 3, "synchronous": 3}
 DOCS = Path(__file__).resolve().parent.parent / "docs"
 
 

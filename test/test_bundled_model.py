@@ -11,6 +11,7 @@ from pi05_ros.policy.prompts import CANNOT
 from pi05_ros.scenes import Scene
 
 HOMES = range(90_000, 90_003)
+BARE = Scene("bare_kitchen")
 
 
 @pytest.mark.parametrize(("task", "name"), [("clean_kitchen", "sim"), ("clean_bedroom", "sim19")])
@@ -18,6 +19,26 @@ def test_it_cleans_both_rooms_with_either_robot(task, name):
     # Rounding differs between processors and grows through contact, so no one home is certain.
     results = (run_home(Trial(Scene(task), robot=name, time_limit_s=50), seed) for seed in range(90_001, 90_007))
     assert any(result.progress > 0.85 and result.said_done for result in results)
+
+
+def test_it_cleans_bare_kitchens():
+    results = [run_home(Trial(BARE), seed) for seed in range(90_000, 90_005)]
+    assert np.mean([result.progress for result in results]) >= 0.8
+    assert sum(result.said_done for result in results) >= 3
+
+
+@pytest.mark.parametrize("kind", ["cup", "bowl"])
+def test_it_picks_up_the_kind_it_is_told_to(policy, robot, kind):
+    picked = []
+    for seed in range(90_000, 90_005):
+        with closing(LockStep(policy, robot, seed, Trial(BARE))) as run:
+            run.tick(), run.tick()
+            run.planner.override(f"pick up the {kind}", run.now_s)
+            while run.now_s < 12 and not run.rubric.picked:
+                run.tick()
+        picked += [run.world.home.things[index].kind for index in run.world.held().values()]
+    assert set(picked) == {kind}
+    assert len(picked) >= 3
 
 
 def test_it_needs_its_eyes():

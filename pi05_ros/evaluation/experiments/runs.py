@@ -94,7 +94,6 @@ def _score(budget: Budget, model: str, folder: Path, name: str, seed: int) -> li
                 Scene(task),
                 robot=ROBOT,
                 model=model,
-                engine="torch",  # an export would take longer than it saves
                 device=budget.device,
                 high_level=ARMS[name].high_level,
                 time_limit_s=_TIME_LIMIT_S,

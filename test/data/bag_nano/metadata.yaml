@@ -3,72 +3,72 @@ rosbag2_bagfile_information:
   compression_mode: FILE
   custom_data: null
   duration:
-    nanoseconds: 12462336024
+    nanoseconds: 13213942332
   files:
   - duration:
-      nanoseconds: 12462336024
-    message_count: 2616
+      nanoseconds: 13213942332
+    message_count: 2331
     path: recording_0.mcap.zstd
     starting_time:
-      nanoseconds_since_epoch: 1799088731203414486
-  message_count: 2616
+      nanoseconds_since_epoch: 1799182139482998881
+  message_count: 2331
   relative_file_paths:
   - recording_0.mcap.zstd
   ros_distro: ''
   starting_time:
-    nanoseconds_since_epoch: 1799088731203414486
+    nanoseconds_since_epoch: 1799182139482998881
   storage_identifier: mcap
   topics_with_message_count:
-  - message_count: 609
+  - message_count: 500
     topic_metadata:
       name: /sim/joint_states
       offered_qos_profiles: ''
       serialization_format: cdr
       type: sensor_msgs/msg/JointState
       type_description_hash: RIHS01_a13ee3a330e346c9d87b5aa18d24e11690752bd33a0350f11c5882bc9179260e
-  - message_count: 203
+  - message_count: 166
     topic_metadata:
       name: /sim/camera/front/image_raw
       offered_qos_profiles: ''
       serialization_format: cdr
       type: sensor_msgs/msg/Image
       type_description_hash: RIHS01_d31d41a9a4c4bc8eae9be757b0beed306564f7526c88ea6a4588fb9582527d47
-  - message_count: 203
+  - message_count: 167
     topic_metadata:
       name: /sim/camera/left_wrist/image_raw
       offered_qos_profiles: ''
       serialization_format: cdr
       type: sensor_msgs/msg/Image
       type_description_hash: RIHS01_d31d41a9a4c4bc8eae9be757b0beed306564f7526c88ea6a4588fb9582527d47
-  - message_count: 203
+  - message_count: 167
     topic_metadata:
       name: /sim/camera/right_wrist/image_raw
       offered_qos_profiles: ''
       serialization_format: cdr
       type: sensor_msgs/msg/Image
       type_description_hash: RIHS01_d31d41a9a4c4bc8eae9be757b0beed306564f7526c88ea6a4588fb9582527d47
-  - message_count: 203
+  - message_count: 167
     topic_metadata:
       name: /sim/camera/rear/image_raw
       offered_qos_profiles: ''
       serialization_format: cdr
       type: sensor_msgs/msg/Image
       type_description_hash: RIHS01_d31d41a9a4c4bc8eae9be757b0beed306564f7526c88ea6a4588fb9582527d47
-  - message_count: 203
+  - message_count: 166
     topic_metadata:
       name: /sim/odom
       offered_qos_profiles: ''
       serialization_format: cdr
       type: nav_msgs/msg/Odometry
       type_description_hash: RIHS01_3cc97dc7fb7502f8714462c526d369e35b603cfc34d946e3f2eda2766dfec6e0
-  - message_count: 225
+  - message_count: 229
     topic_metadata:
       name: /pi05/recorded/sim/left_arm_controller/joint_trajectory
       offered_qos_profiles: ''
       serialization_format: cdr
       type: trajectory_msgs/msg/JointTrajectory
       type_description_hash: RIHS01_179b33eba59d676f6d967ac71fe35e7ca2f64b2f3928f4a018cec115e213796e
-  - message_count: 225
+  - message_count: 229
     topic_metadata:
       name: /pi05/recorded/sim/right_arm_controller/joint_trajectory
       offered_qos_profiles: ''
@@ -82,14 +82,14 @@ rosbag2_bagfile_information:
       serialization_format: cdr
       type: geometry_msgs/msg/TwistStamped
       type_description_hash: RIHS01_5f0fcd4f81d5d06ad9b4c4c63e3ea51b82d6ae4d0558f1d475229b1121db6f64
-  - message_count: 225
+  - message_count: 229
     topic_metadata:
       name: /pi05/recorded/sim/lift_controller/joint_trajectory
       offered_qos_profiles: ''
       serialization_format: cdr
       type: trajectory_msgs/msg/JointTrajectory
       type_description_hash: RIHS01_179b33eba59d676f6d967ac71fe35e7ca2f64b2f3928f4a018cec115e213796e
-  - message_count: 2
+  - message_count: 1
     topic_metadata:
       name: /pi05/recorded/sim/hardware_stop
       offered_qos_profiles: ''
@@ -124,14 +124,14 @@ rosbag2_bagfile_information:
       serialization_format: cdr
       type: pi05_ros/msg/SubtaskPass
       type_description_hash: RIHS01_29c97c0f64bceb74c1276609e46f94a4f8a3a3a2616b3ae01495c395f9c36d47
-  - message_count: 22
+  - message_count: 21
     topic_metadata:
       name: /pi05/recorded/action_chunk
       offered_qos_profiles: ''
       serialization_format: cdr
       type: pi05_ros/msg/ActionChunk
       type_description_hash: RIHS01_d0479230a75d5a7c3745f18d5ac347e87b7f79fc02eb5bed0884efcfdaac39b8
-  - message_count: 66
+  - message_count: 62
     topic_metadata:
       name: /pi05/recorded/status
       offered_qos_profiles: ''
