@@ -9,6 +9,7 @@ from pi05_ros.robot import SIMULATED
 from pi05_ros.robot.description import Robot, load_robot
 from pi05_ros.scenes import Scene
 from pi05_ros.sim import kinematics as k
+from pi05_ros.sim.bedroom import Bedroom
 from pi05_ros.sim.gl import mujoco
 from pi05_ros.sim.homes import Looks, generate_home
 from pi05_ros.sim.mjcf import BASE_JOINTS, TIMESTEP_S, scene_xml
@@ -75,8 +76,9 @@ class World:
     @property
     def blanket_shortfall(self) -> float:
         """How much farther toward the head its edge belongs."""
-        hem, head = self.home.places["hem"], self.home.places["head"]
-        return math.copysign(1, head.y - hem.y) * float(hem.y - self.positions[self.home.indices(BLANKET)[0], 1])
+        home = self.home
+        assert isinstance(home, Bedroom)
+        return home.headward * float(home.places["hem"].y - self.positions[home.indices(BLANKET)[0], 1])
 
     def step(self) -> None:
         """Advances one control period."""
