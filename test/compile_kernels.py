@@ -24,6 +24,7 @@ backend = make_backend(target)
 class Compiler(TritonOps):
     def launch(self, kernel, grid, *arguments, **constants):
         """Specialises on the arguments as a real launch does, since alignment decides how loads are made."""
+        constants["enable_fp_fusion"] = True
         bind = create_function_from_signature(kernel.signature, kernel.params, backend)
         options, signature, constexprs, attributes = kernel._pack_args(
             backend, constants, *bind(*arguments, **constants)

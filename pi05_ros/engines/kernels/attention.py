@@ -41,11 +41,13 @@ def attend_split(
     highest = tl.full((BLOCK_M,), _MASKED, tl.float32)
     total = tl.zeros((BLOCK_M,), tl.float32)
     mixed = tl.zeros((BLOCK_M, BLOCK_SIZE), tl.float32)
+    # Triton forgets the alignment of a choice between pointers, and would then load one value at a time.
+    ALIGNED: tl.constexpr = 16 if SIZE % 8 == 0 else 2
     for first in range(0, split_keys, BLOCK_N):
         key = split * split_keys + first + tl.arange(0, BLOCK_N)
         exists = (key < keys)[:, None] & (feature < SIZE)
-        key_rows = tl.where(key < past, past_k + key * SIZE, k + (key - past) * STRIDE)
-        value_rows = tl.where(key < past, past_v + key * SIZE, v + (key - past) * STRIDE)
+        key_rows = tl.multiple_of(tl.where(key < past, past_k + key * SIZE, k + (key - past) * STRIDE), ALIGNED)
+        value_rows = tl.multiple_of(tl.where(key < past, past_v + key * SIZE, v + (key - past) * STRIDE), ALIGNED)
         logits = tl.dot(queries, tl.trans(tl.load(key_rows[:, None] + feature, exists, 0.0))) * SCALE
         if PER_TOKEN:
             seen = tl.load(visible + token[:, None] * keys + key[None, :], (row < rows)[:, None] & (key < keys), 0)

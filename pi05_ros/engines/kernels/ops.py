@@ -30,7 +30,7 @@ class TritonOps(Ops):
 
     def launch(self, kernel: Any, grid: tuple[int, ...], *arguments: Any, **constants: Any) -> None:
         with torch.cuda.device_of(arguments[0]):
-            kernel[grid](*arguments, **constants)
+            kernel[grid](*arguments, **constants, enable_fp_fusion=True)
 
     def project(self, x: Tensor, qkv: nn.Linear, turn: Rotation) -> tuple[Tensor, Tensor, Tensor]:
         size = turn[0].shape[-1]
