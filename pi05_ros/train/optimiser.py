@@ -26,7 +26,10 @@ class _InFloat32(TorchFunctionMode):
     """torch's Muon always multiplies in bfloat16, which is far slower where that is emulated."""
 
     def __torch_function__(self, func: Callable[..., Any], types: Any, args: Any = (), kwargs: Any = None) -> Any:
-        return args[0].clone() if func is Tensor.bfloat16 else func(*args, **(kwargs or {}))
+        kwargs = kwargs or {}
+        # Its releases cast in one of these two ways.
+        casts = func is Tensor.bfloat16 or (func is Tensor.to and kwargs.get("dtype") == torch.bfloat16)
+        return args[0].clone() if casts else func(*args, **kwargs)
 
 
 class Optimiser:
