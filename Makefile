@@ -13,7 +13,8 @@ demo: $(READY)
 	@.venv/bin/pi05 up prompt:="clean the kitchen" seed:=$(SEED) exit_when_done:=true video:=out/demo.mp4
 
 test: $(READY)
-	.venv/bin/python -m pytest
+	.venv/bin/python -m pytest -m "not live" --numprocesses logical --maxprocesses 4 --dist worksteal
+	.venv/bin/python -m pytest -m live
 
 lint: $(READY)
 	.venv/bin/ruff check .
@@ -23,6 +24,6 @@ lint: $(READY)
 
 setup: $(READY)
 
-$(READY): requirements/lock.txt requirements/no-deps.txt CMakeLists.txt setup.py pyproject.toml scripts/pi05 $(wildcard action/*.action msg/*.msg srv/*.srv launch/*.py)
+$(READY): .python-version requirements/lock.txt requirements/no-deps.txt CMakeLists.txt setup.py pyproject.toml scripts/pi05 $(wildcard action/*.action msg/*.msg srv/*.srv launch/*.py)
 	@scripts/setup.sh
 	@touch $@

@@ -4,6 +4,7 @@
 #   scripts/setup.sh --ros  a venv on top of the sourced ROS install, for a colcon build
 set -euo pipefail
 cd "$(dirname "$0")/.."
+newest=$(<.python-version)
 
 fail() {
   echo "setup: $*" >&2
@@ -36,9 +37,14 @@ ensure_headless_gl() {
       "mesa-libEGL libglvnd-opengl mesa-dri-drivers"
 }
 
+# The locked versions need 3.12, and ROS's wheels stop at the version in .python-version.
+suits_the_lock() {
+  "$1" -c "import sys; sys.exit(not (3, 12) <= sys.version_info[:2] <= (${newest/./, }))" 2>/dev/null
+}
+
 find_python() {
-  for python in python3.11 python3.12 python3; do
-    if "$python" -c 'import sys; sys.exit(sys.version_info < (3, 11))' 2>/dev/null; then
+  for python in "python$newest" python3 python3.13 python3.12; do
+    if suits_the_lock "$python"; then
       echo "$python"
       return
     fi
@@ -50,14 +56,14 @@ set_up_with_wheels() {
   [ -z "${AMENT_PREFIX_PATH:-}" ] || fail "a ROS install is sourced, and cannot be mixed with ROS's wheels; use --ros"
   command -v g++ >/dev/null || install_packages g++ gcc-c++
   ensure_headless_gl
-  [ -n "$(find_python)" ] || install_packages python3 python3
-  [ -n "$(find_python)" ] || install_packages python3.11 python3.11
+  [ -n "$(find_python)" ] || install_packages "python$newest" "python$newest" ||
+    fail "ROS's wheels need Python 3.12 to $newest; get one, as with 'uv python install $newest', then run this again"
   local python name
   python=$(find_python)
   name=$("$python" -c 'import sys; print("python%d.%d" % sys.version_info[:2])')
   "$python" -c 'import ensurepip, sysconfig; open(sysconfig.get_path("include") + "/Python.h")' 2>/dev/null ||
     install_packages "$name-venv $name-dev" "$name-devel"
-  [ -x .venv/bin/pip ] || "$python" -m venv .venv
+  [ -x .venv/bin/pip ] && suits_the_lock .venv/bin/python || "$python" -m venv --clear .venv
   echo "setup: installing Python packages into .venv"
   .venv/bin/pip install --quiet --requirement requirements/lock.txt
   .venv/bin/pip install --quiet --no-deps --requirement requirements/no-deps.txt
@@ -67,6 +73,7 @@ set_up_with_wheels() {
 
 set_up_on_ros() {
   [ -n "${ROS_DISTRO:-}" ] || fail "source your ROS install first, as in: source /opt/ros/jazzy/setup.bash"
+  export PYENV_VERSION=${PYENV_VERSION:-system} # or pyenv would follow .python-version, and not use ROS's Python
   python3 -c 'import numpy, rclpy' || fail "python3 cannot import numpy and rclpy; run rosdep install first"
   ensure_headless_gl
   local venv=${XDG_DATA_HOME:-$HOME/.local/share}/pi05_ros/venv-$ROS_DISTRO kept
@@ -80,8 +87,7 @@ print(*(f"{name}=={version(name)}" for name in ("numpy", "torch") if find_spec(n
   {
     echo "$kept"
     [[ $kept != *numpy==1.* ]] || echo "pyarrow<26"
-    # The locked versions need Python 3.11.
-    if python3 -c 'import sys; sys.exit(sys.version_info < (3, 11))'; then
+    if suits_the_lock python3; then
       grep -vE "^(opencv-python-headless|ml-dtypes|pyarrow|scipy|setuptools|packaging|$(cut -d= -f1 <<<"$kept" | paste -sd'|'))==" requirements/lock.txt
     fi
   } >"$venv/constraints.txt"

@@ -18,6 +18,13 @@ if not torch.cuda.is_available():
 os.environ["ROS_AUTOMATIC_DISCOVERY_RANGE"] = "LOCALHOST"
 
 
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    for item in items:
+        if "system" in item.fixturenames:
+            item.add_marker("live")
+
+
 @pytest.fixture(scope="session")
 def golden_folder():
     return Path(__file__).parent / "data" / "golden"

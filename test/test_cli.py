@@ -55,6 +55,7 @@ def test_bench_runs_without_the_heavy_packages():
     assert figures["period_error_ms"] is None
 
 
+@pytest.mark.live
 def test_bench_times_the_way_over_ros():
     command = [sys.executable, "-m", "pi05_ros", "bench", "--ros", "2", "--json"]
     figures = json.loads(subprocess.run(command, stdout=subprocess.PIPE, check=True, timeout=300).stdout)

@@ -22,6 +22,7 @@ def source(tmp_path):
     return copy
 
 
+@pytest.mark.live
 def test_a_colcon_build_runs_the_main_job(source, tmp_path):
     environment = fresh_environment() | dict.fromkeys(("AMENT_PREFIX_PATH", "CMAKE_PREFIX_PATH"), sys.prefix)
     environment |= {"PATH": f"{sys.prefix}/bin:{os.environ['PATH']}", "PI05_PYTHON": sys.executable}

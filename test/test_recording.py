@@ -74,6 +74,7 @@ def test_comparing_nothing_is_a_failure(capsys, monkeypatch):
     assert (status, "lacks the inputs of all" in error) == (1, True)
 
 
+@pytest.mark.live
 def test_the_stored_bag_goes_through_the_real_nodes():
     command = [sys.executable, "-m", "pi05_ros", "replay", str(STORED), "--live", "--json"]
     figures = json.loads(subprocess.run(command, stdout=subprocess.PIPE, check=True, timeout=120).stdout)

@@ -28,7 +28,7 @@ class VideoReader:
                 self.close()
                 self._container = av.open(str(path))
                 self._path, self._at_s = path, np.inf
-                self._container.streams.video[0].thread_type = "AUTO"
+                self._container.streams.video[0].codec_context.thread_type = "AUTO"
             if not self._slack_s < time_s - self._at_s < _SEEK_S:
                 stream = self._container.streams.video[0]
                 self._container.seek(int(time_s / stream.time_base), stream=stream)

@@ -47,7 +47,8 @@ class Film:
                 return
             with av.open(str(self.path), "w") as container:
                 stream = container.add_stream("libx264", rate=25, options={"preset": "veryfast"})
-                stream.width, stream.height = _WIDTH + _HEIGHT // len(self._world.robot.cameras), _HEIGHT
+                encoder = stream.codec_context
+                encoder.width, encoder.height = _WIDTH + _HEIGHT // len(self._world.robot.cameras), _HEIGHT
                 for index, pixels in enumerate(frames):
                     frame = av.VideoFrame.from_ndarray(pixels, "rgb24")
                     frame.pts = round(index * 25 / FPS)

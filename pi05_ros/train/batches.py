@@ -99,8 +99,8 @@ class Batches:
             examples = [self._examples.make(pick, fast) for pick in picks or [spare]]
             views = np.array([[places.setdefault(view, len(places)) for view in it.views] for it in examples])
             weight = np.full(len(examples), bool(picks) / self._recipe.batch_size, np.float32)
-            packed.append(_tensors({"views": views, "weight": weight} | self._group(examples, picks or [spare])))
-            weights.append((views.ravel(), weight[0] / views.shape[1]))
+            packed.append(_tensors({"views": views, "weight": weight, **self._group(examples, picks or [spare])}))
+            weights.append((views.ravel(), float(weight[0] / views.shape[1])))
         pictures = {"images": self._images(list(places)), "slots": np.array([view.slot for view in places])}
         if self.labels:
             pictures |= self._heat_maps(list(places), weights)

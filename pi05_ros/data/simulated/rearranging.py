@@ -53,7 +53,7 @@ def _drop(world: World, index: int, spot: np.ndarray, z: float, yaw: float) -> N
 def _dishes(world: World, rng: np.random.Generator) -> None:
     """Those that are left trade places."""
     home, sink = world.home, world.home.places["sink"]
-    dishes, left = rng.permutation(home.indices(*DISHES)), rng.choice(3, p=(0.4, 0.48, 0.12))
+    dishes, left = rng.permutation(home.indices(*DISHES)).tolist(), rng.choice(3, p=(0.4, 0.48, 0.12))
     for index, other in zip(dishes[:left], rng.permutation(dishes), strict=False):
         spot = np.add(rng.uniform(-0.02, 0.02, 2), (home.things[other].x, home.things[other].y))
         _drop(world, index, spot, home.surface, rng.uniform(-np.pi, np.pi))
@@ -83,7 +83,7 @@ def _bedroom(world: World, home: Bedroom, rng: np.random.Generator) -> None:
     if rng.random() < (0.8 if "laundry" in world.scene.chores else 0.2):
         spot = rng.normal(basket[:2], 0.02)
         _drop(world, home.indices("laundry")[0], spot, 0.05, rng.uniform(-np.pi, np.pi))
-    placed = rng.permutation(home.indices("pillow"))[: rng.choice(3, p=(0.08, 0.17, 0.75))]
+    placed = rng.permutation(home.indices("pillow"))[: rng.choice(3, p=(0.08, 0.17, 0.75))].tolist()
     for index, x in zip(placed, PILLOW_XS, strict=False):
         _drop(world, index, rng.normal((x, head.y), 0.02), home.surface + 0.01, rng.normal(0, 0.1))
     at_hem = abs(world.base_pose[1] - hem.y) < _HEM_IN_SIGHT_M
