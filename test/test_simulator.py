@@ -78,3 +78,16 @@ def test_a_film_plays(robot, tmp_path, name):
     else:
         with av.open(film.path) as container:
             assert len(list(container.decode(video=0))) == 8
+
+
+@pytest.mark.parametrize("jump", [0.06, 0.12, 0.18, 0.4, 0.7])
+def test_every_servo_settles_after_a_jump_in_its_command(robot, jump):
+    """Live, two commands may arrive within one tick."""
+    for column, name in enumerate(robot.action_names):
+        world = World(robot, 90_001, Scene("bare_kitchen"))
+        world.command[column] -= jump / 10 if robot.is_joint[column] else jump
+        for _ in range(15):
+            world.step()
+        before = world.data.joint(name).qvel[0]
+        mujoco.mj_step(world.model, world.data)
+        assert world.data.joint(name).qvel[0] == pytest.approx(before, abs=0.05), name

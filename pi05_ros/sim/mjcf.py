@@ -115,7 +115,9 @@ def _actuators(robot: Robot) -> str:
     servos = []
     for name in robot.action_names:
         if name in BASE_JOINTS:
-            servos.append(f'<velocity joint="{name}" kv="4000" forcerange="-300 300"/>')
+            # MuJoCo integrates a saturated servo explicitly. The base is so easy to turn that it would then chatter.
+            limit = "" if name == "base_yaw" else 'forcerange="-300 300"'
+            servos.append(f'<velocity joint="{name}" kv="4000" {limit}/>')
             continue
         joint = joints[name]
         gain, force = (800, 30) if joint.gripper else (40000, 600) if joint.unit == "m" else (1500, 30)
