@@ -46,6 +46,14 @@ def test_the_bundled_model_cleans_a_kitchen_through_the_nodes(system, tmp_path, 
     assert system.base_speed() == 0
 
 
+def assert_refused(system, chunk, reason):
+    """The executor reads only the newest chunk, so one of the policy's may replace a single copy of ours."""
+    for _ in range(3):
+        system.publish(topics.CHUNK, chunk)
+        system.wait(0.07)
+    assert_halted(system, reason)
+
+
 def test_overrides_steer_and_each_kind_of_stop_holds_until_armed_again(system):
     up = system.start("up", "seed:=90000")
     drive(system, "Move left!")
@@ -72,12 +80,10 @@ def test_overrides_steer_and_each_kind_of_stop_holds_until_armed_again(system):
     system.until(lambda: system.last(topics.CHUNK).subtask.startswith("pick up"))
     poisoned = system.last(topics.CHUNK)
     poisoned.targets[0] = float("nan")
-    system.publish(topics.CHUNK, poisoned)
-    assert_halted(system, "not finite")
+    assert_refused(system, poisoned, "not finite")
     system.rearm()
     poisoned.epoch, poisoned.targets = system.status().epoch, poisoned.targets[1:]
-    system.publish(topics.CHUNK, poisoned)
-    assert_halted(system, "shape")
+    assert_refused(system, poisoned, "shape")
 
     second = system.start("up")
     system.until(lambda: second.poll() is not None)

@@ -112,7 +112,7 @@ def test_a_live_run_is_steered_by_say_and_its_bag_gives_the_very_same_chunks(sys
     system.until(lambda: len(system.heard[topics.CHUNK]) > 5)
     for topic in (topics.ESTOP, topics.PROMPT, topics.OVERRIDE):  # or `ros2 topic pub --once` might reach only it
         assert "recorder" not in {it.node_name for it in system.node.get_subscriptions_info_by_topic(topic)}
-    assert say(system, "move", "left") == (0, "subtask: move left\n")
+    assert say(system, "pick", "up", "the", "cup") == (0, "subtask: pick up the cup\n")
     status, answers = say(system, lines="back away\n\njuggle\nstop\n")
     assert (status, [line.split()[0] for line in answers.splitlines()]) == (
         1,
